@@ -1,0 +1,3 @@
+"""An SSVEP brain-computer interface."""
+
+__version__ = "0.1.0"

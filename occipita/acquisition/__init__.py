@@ -1,0 +1,1 @@
+"""Amplifiers, the recorder and the file readers."""

@@ -1,0 +1,1 @@
+"""The command line, the engine, the outputs and the desktop app."""

@@ -1,0 +1,1 @@
+"""From cued trials to a profile."""

@@ -1,0 +1,1 @@
+"""From raw samples and frames to probabilities and commands. No torch, LSL, Qt or threads."""

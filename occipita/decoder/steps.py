@@ -1,0 +1,45 @@
+"""What the pipeline puts out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from occipita.arrays import Bools, Floats
+
+
+@dataclass(frozen=True)
+class Command:
+    """A choice. With hold-to-repeat, a press is followed by repeats and then by one release."""
+
+    time_s: float
+    label: str
+    confidence: float
+    kind: Literal["press", "repeat", "release"] = "press"
+
+
+@dataclass(frozen=True)
+class Steps:
+    """One row for each 0.04 s step that a call to the pipeline completed."""
+
+    time_s: Floats  # (steps,): the end of each window
+    probability: Floats  # (steps, targets + 1): of that window alone; idle is last
+    progress: Floats  # (steps, targets): accumulated evidence; a command fires at 1
+    valid: Bools  # (steps,): false in a gap or an artefact
+    locked: Bools  # (steps,): whether the flicker's phase was of use
+    commands: tuple[Command, ...]
+
+    def __len__(self) -> int:
+        return len(self.time_s)
+
+
+def join_steps(parts: Sequence[Steps]) -> Steps:
+    return Steps(
+        np.concatenate([part.time_s for part in parts]),
+        np.concatenate([part.probability for part in parts]),
+        np.concatenate([part.progress for part in parts]),
+        np.concatenate([part.valid for part in parts]),
+        np.concatenate([part.locked for part in parts]),
+        tuple(command for part in parts for command in part.commands),
+    )

@@ -1,0 +1,1 @@
+"""Baselines, studies and reports."""

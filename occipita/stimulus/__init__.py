@@ -1,0 +1,1 @@
+"""The presenter and the display check."""
