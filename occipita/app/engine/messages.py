@@ -1,0 +1,261 @@
+"""All that passes between a front (command line, Qt, Python API) and the engine process."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from occipita.arrays import Floats
+from occipita.decoder.steps import Command
+from occipita.decoder.verdict import Verdict
+from occipita.paradigm import Paradigm
+
+# Settings: fixed for an engine's life.
+
+
+@dataclass(frozen=True)
+class Stream:
+    """An LSL amplifier. With no name, the only EEG stream there is."""
+
+    name: str | None = None
+    channels: tuple[str, ...] | None = None  # names for the columns, in order
+
+
+@dataclass(frozen=True)
+class IRecorder:
+    """The iRecorder W32, through its maker's SDK. With no name, the only one found."""
+
+    name: str | None = None
+
+
+@dataclass(frozen=True)
+class Simulated:
+    """A simulated participant, who follows every cue."""
+
+    seed: int = 0
+    responder: str = "typical"
+
+
+@dataclass(frozen=True)
+class Settings:
+    paradigm: Paradigm
+    amplifier: Stream | IRecorder | Simulated = Stream()
+    headless: bool = False  # no window, and so no flicker
+    screen: int = 0
+    window: Literal["full", "windowed", "compact"] = "full"
+    lab_network: bool = False  # search for streams beyond this machine
+    accepted: frozenset[str] = frozenset()  # kinds of Question to which the answer is yes
+
+
+@dataclass(frozen=True)
+class Outputs:
+    lsl: bool = True
+    json: bool = False  # lines on standard output
+    udp: tuple[str, int] | None = None  # host and port
+    keys: bool = False
+
+
+# Requests: from the front.
+
+
+@dataclass(frozen=True)
+class Calibrate:
+    """Run the cued trials, saving them in `folder`, then train.
+
+    Whole trials that `folder` already holds are not run again.
+    """
+
+    folder: Path
+    profile: Path | None  # where to save it; None records with no training
+    refresh: Path | None = None  # an earlier profile, to bring up to date with one trial a class
+    decoder: str = "fused"
+    source: Path | None = None
+    overwrite: bool = False
+
+
+@dataclass(frozen=True)
+class CuedTest:
+    """Cue each target `rounds` times, in a random order, with an idle stretch in each round."""
+
+    rounds: int = 2
+    limit_s: float = 5.0  # a cue ends at its command, or after this
+    gap_s: float = 1.5
+    idle_s: float = 10.0
+
+
+@dataclass(frozen=True)
+class Live:
+    """Decode and send commands, saving the session in `folder`."""
+
+    folder: Path
+    profile: Path | None = None
+    decoder: str = "fused"
+    budget_per_min: float = 0.1
+    repeat_s: float = 0.0  # hold-to-repeat; 0 is off
+    outputs: Outputs = Outputs()
+    test: CuedTest | None = None
+    seconds: float | None = None
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One of the open question's options, or None to decline."""
+
+    choice: str | None
+
+
+@dataclass(frozen=True)
+class Adjust:
+    """Change what is not None, during control."""
+
+    budget_per_min: float | None = None
+    repeat_s: float | None = None
+    outputs: Outputs | None = None
+
+
+@dataclass(frozen=True)
+class Captions:
+    """New captions by label. Those left out go back to the paradigm's."""
+
+    by_label: dict[str, str]
+    message: str = ""  # a line for the participant, such as the phrase just chosen
+
+
+@dataclass(frozen=True)
+class Look:
+    """Tell the simulated participant where to look. None is idle."""
+
+    label: str | None
+
+
+@dataclass(frozen=True)
+class Unplug:
+    """Make the simulated amplifier drop out for a while."""
+
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Impedance:
+    """Measure impedance instead of EEG, where the amplifier can, or go back to EEG."""
+
+    on: bool
+
+
+Order = Literal["pause", "resume", "redo", "stop"]
+"""pause stills the screen and holds commands. redo runs the present or last trial again.
+stop ends the calibration, training or control in hand, and keeps what was recorded."""
+
+Request = Calibrate | Live | Answer | Adjust | Captions | Look | Unplug | Impedance | Order
+
+
+# Snapshots: from the engine, about 30 a second. Any may be dropped.
+
+
+@dataclass(frozen=True)
+class Question:
+    """Nothing goes on until it is answered. A yes-or-no question has the one option "yes"."""
+
+    kind: Literal["flicker", "wifi", "stream", "channels", "profile"]
+    text: str
+    options: tuple[str, ...] = ("yes",)
+
+
+@dataclass(frozen=True)
+class AmplifierInfo:
+    name: str
+    rate_hz: float
+    channels: tuple[str, ...]
+    has_impedance: bool = False
+
+
+@dataclass(frozen=True)
+class Health:
+    streaming: bool = False  # samples are arriving
+    gaps: int = 0
+    lost_s: float = 0.0
+    skipped_s: float = 0.0  # left undecoded, to catch up
+    latency_ms: float | None = None  # from a chunk's arrival to its decision: recent p99
+    refresh_hz: float | None = None
+    dropped_frames: int = 0
+    provider: str | None = None
+    recording: Path | None = None
+    output_faults: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class TrialProgress:
+    done: int
+    total: int
+    left_s: float
+    stage: Literal["cue", "flicker", "rest", "break"]
+    label: str | None  # the class now cued
+    repeated: int = 0  # spoiled or redone
+
+
+@dataclass(frozen=True)
+class Decoding:
+    time_s: float
+    probability: tuple[float, ...]  # of the last window, in the order of `paradigm.classes`
+    progress: tuple[float, ...]  # each target's evidence; a command fires at 1
+    valid: bool
+    locked: bool
+    budget_per_min: float
+    repeat_s: float
+    outputs: Outputs
+    gaze: Literal["active", "paused", "confirming"] = "active"  # pause by gaze
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    phase: Literal[
+        "connecting", "ready", "starting", "calibrating", "training", "control", "closed"
+    ] = "connecting"
+    status: str = "Starting."  # one sentence on what is happening, or what is awaited
+    paused: bool = False  # by the operator, by Escape or for a break: "resume" goes on
+    question: Question | None = None
+    paradigm: Paradigm | None = None  # as used: its electrodes may have been substituted
+    amplifier: AmplifierInfo | None = None
+    impedance_ohm: tuple[float, ...] | None = None  # for each of the amplifier's channels
+    health: Health = Health()
+    trials: TrialProgress | None = None  # of a calibration or a cued test
+    training: dict[str, float] = field(default_factory=dict)  # each stage so far: share done
+    decoding: Decoding | None = None
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Raw EEG (n, channels) for the traces."""
+
+    eeg: Floats
+
+
+# Events: from the engine, in order and never dropped.
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something the operator should know, with its remedy."""
+
+    text: str
+    level: Literal["info", "warning"] = "warning"
+
+
+@dataclass(frozen=True)
+class Finished:
+    """The end of a Calibrate or Live request: exactly one comes for each."""
+
+    outcome: Literal["done", "cancelled", "failed"]
+    text: str  # for "failed", the cause and the remedy
+    folder: Path | None = None
+    profile: Path | None = None
+    verdict: Verdict | None = None
+
+
+@dataclass(frozen=True)
+class Closed:
+    """The engine has ended. `error` is None if it was asked to."""
+
+    error: str | None = None
+
+
+EngineEvent = Command | Notice | Finished | Closed
