@@ -1,0 +1,61 @@
+"""The visual cortex: from the light at the point of gaze to microvolts on the scalp."""
+
+import numpy as np
+from scipy import signal
+
+from occipita.arrays import Floats
+from occipita.simulation import scalp
+from occipita.simulation.background import Drift
+
+KERNEL_S = 0.35
+SOURCES = ("Oz", "O1", "O2")
+
+
+def pathways(contrast: Floats) -> Floats:
+    """Light (n,) as cells pass it on (n, 2): saturating for odd harmonics, rectified for even."""
+    return np.stack([np.tanh(3 * contrast), np.abs(contrast)], axis=1)
+
+
+class Cortex:
+    """A few sources, each with its own place and its own impulse response to each pathway."""
+
+    def __init__(
+        self,
+        electrodes: Floats,
+        rate_hz: float,
+        size_uv: float,
+        person: np.random.Generator,
+        day: np.random.Generator,
+    ) -> None:
+        gains = np.array([scalp.dipole(electrodes, at, 0.1, person) for at in SOURCES])
+        self._gains_uv = size_uv * np.array([1, 0.45, 0.45])[:, None] * gains
+        even = person.uniform(0.7, 1.6)
+        self._kernels = np.array(
+            [[_kernel(1.0, 10, rate_hz, person), _kernel(even, 20, rate_hz, person)] for _ in gains]
+        ).transpose(2, 0, 1)  # (taps, sources, pathways)
+        self._past = np.zeros((len(self._kernels) - 1, 2))
+        self._attention = Drift(1.5, rate_hz, 1, day)
+
+    def respond(self, drive: Floats) -> Floats:
+        """Microvolts (samples, electrodes) for the next stretch of `pathways` (samples, 2)."""
+        joined = np.concatenate([self._past, drive])
+        self._past = joined[len(drive) :]
+        sources = signal.oaconvolve(joined[:, None], self._kernels, "valid", axes=0).sum(axis=2)
+        return sources * np.exp(0.15 * self._attention(len(drive))) @ self._gains_uv
+
+
+def _kernel(gain: float, near_hz: float, rate_hz: float, rng: np.random.Generator) -> Floats:
+    """An evoked potential: damped waves with no mean, and `gain` around `near_hz`."""
+    time_s = np.arange(round(KERNEL_S * rate_hz)) / rate_hz
+    kernel = np.zeros_like(time_s)
+    # Each wave's frequency, rise and share. The first two give the peaks near 10 and 18 Hz.
+    for hz, rise_s, share in ((10, 0.03, 1.0), (19, 0.016, 0.7), (38, 0.008, 0.5)):
+        age = np.maximum(time_s - 0.05 + rise_s * rng.uniform(1.3, 1.6), 0) / rise_s
+        envelope = age**2 * np.exp(-age * 1.5)
+        wave = np.cos(
+            2 * np.pi * hz * rng.lognormal(0, 0.12) * (time_s - 0.05) + rng.normal(0, 0.6)
+        )
+        wave -= np.average(wave, weights=envelope)
+        kernel += share * rng.lognormal(0, 0.25) * wave * envelope / envelope.sum()
+    response = signal.freqz(kernel, worN=near_hz * np.linspace(0.8, 1.3, 6), fs=rate_hz)[1]
+    return kernel * gain / np.sqrt(np.mean(np.abs(response) ** 2))
