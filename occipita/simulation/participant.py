@@ -119,7 +119,7 @@ class Participant:
         apart = np.where(gaze < 0, 2, np.abs(np.arange(contrast.shape[1]) - gaze))
         weights = np.where(apart == 0, 1.0, LEAK / np.maximum(apart, 1) ** 2)
         knots_s = np.append(flips_s, edges_s[-1])
-        areas = pathways((weights * contrast).sum(axis=1)) * np.diff(knots_s)[:, None]
+        areas = np.einsum("nk,pnk,n->np", weights, pathways(contrast), np.diff(knots_s))
         totals = np.vstack([np.zeros(2), np.cumsum(areas, axis=0)])
         at_edges = np.stack([np.interp(edges_s, knots_s, total) for total in totals.T], axis=1)
         return np.diff(at_edges, axis=0) * self.rate_hz

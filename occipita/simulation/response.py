@@ -12,8 +12,8 @@ SOURCES = ("Oz", "O1", "O2")
 
 
 def pathways(contrast: Floats) -> Floats:
-    """Light (n,) as cells pass it on (n, 2): saturating for odd harmonics, rectified for even."""
-    return np.stack([np.tanh(3 * contrast), np.abs(contrast)], axis=1)
+    """Light as cells pass it on (2, ...): saturating for odd harmonics, rectified for even."""
+    return np.stack([np.tanh(3 * contrast), np.abs(contrast)])
 
 
 class Cortex:
