@@ -1,0 +1,37 @@
+"""What a network is built for, and the interface of its backbone."""
+
+from dataclasses import dataclass
+
+from torch import Tensor, nn
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The targets' frequencies, and the size of a window."""
+
+    hz: tuple[float, ...]
+    channels: int
+    samples: int
+    rate_hz: float = 250.0
+
+    @property
+    def classes(self) -> int:
+        """The targets, and idle."""
+        return len(self.hz) + 1
+
+
+class Backbone(nn.Module):
+    """Features, and the label head that turns them into logits.
+
+    A subclass takes (shape, bands, dropout), where a dropout of None is its paper's.
+    """
+
+    feature_count: int
+    head: nn.Module
+
+    def forward(self, bands: Tensor) -> Tensor:
+        """Features (batch, feature_count) of bands (batch, bands, channels, samples)."""
+        raise NotImplementedError
+
+    def constrain(self) -> None:
+        """Put the parameters back within their bounds, after a step of the optimiser."""

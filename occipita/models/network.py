@@ -1,0 +1,51 @@
+"""A front end and a backbone, joined and built by name."""
+
+from pkgutil import resolve_name
+
+from torch import Tensor, nn
+
+from occipita.errors import UserError
+from occipita.models.backbone import Backbone, Shape
+from occipita.models.frontends import FixedBank, FrontEnd, GaborBank
+
+FRONT_ENDS = {"none": FrontEnd, "fb": FixedBank, "gafb": GaborBank}
+BACKBONES = {"tcnn": "TCNN", "eegnet": "EEGNet", "ssvepformer": "SSVEPFormer", "ccnn": "CCNN"}
+NETWORKS = (
+    *(f"{front}-{back}" for back in BACKBONES if back != "ccnn" for front in FRONT_ENDS),
+    "ccnn",
+)
+
+
+class Network(nn.Module):
+    """Windows (batch, channels, samples) to logits (batch, classes)."""
+
+    def __init__(self, front: FrontEnd, backbone: Backbone) -> None:
+        super().__init__()
+        self.front, self.backbone = front, backbone
+
+    @property
+    def head(self) -> nn.Module:
+        """The label head."""
+        return self.backbone.head
+
+    def features(self, windows: Tensor) -> Tensor:
+        """(batch, backbone.feature_count): what the label head and the domain head see."""
+        return self.backbone(self.front(windows))
+
+    def forward(self, windows: Tensor) -> Tensor:
+        return self.head(self.features(windows))
+
+    def constrain(self) -> None:
+        """Put the parameters back within their bounds, after a step of the optimiser."""
+        self.front.constrain()
+        self.backbone.constrain()
+
+
+def build_network(name: str, shape: Shape, dropout: float | None = None) -> Network:
+    """One of NETWORKS, with weights from torch's generator. A dropout of None is its paper's."""
+    if name not in NETWORKS:
+        raise UserError(f"There is no network '{name}'. Choose one of {', '.join(NETWORKS)}.")
+    front_name, _, backbone_name = name.rpartition("-")
+    front = FRONT_ENDS[front_name or "none"](shape)
+    backbone = resolve_name(f"occipita.models.{backbone_name}:{BACKBONES[backbone_name]}")
+    return Network(front, backbone(shape, front.bands, dropout))
