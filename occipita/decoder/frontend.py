@@ -1,0 +1,89 @@
+"""Raw samples and frames in, a `Signal` out: channels, rate, filters and units."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.signal import butter, iirnotch, lfilter
+
+from occipita.arrays import Floats
+from occipita.channels import find_channels
+from occipita.decoder.light import LightGrid
+from occipita.decoder.resample import DELAY_S, Resampler
+from occipita.decoder.signal import RATE_HZ, STEP, STEP_S, Signal
+from occipita.events import frames_of
+from occipita.paradigm import Paradigm
+from occipita.recording import Recording
+
+HIGH_PASS_HZ = 2.0
+MAINS_HZ = (50.0, 60.0)
+MAINS_WIDTH_HZ = 1.0
+TYPICAL_CHANGE_UV = 4.0  # from one sample to the next; real EEG is within 30 times this
+UNIT_MEMORY_S = 10.0
+
+
+class FrontEnd:
+    """Causal. EEG and light both come out `DELAY_S` late, in whole steps."""
+
+    def __init__(self, paradigm: Paradigm, channels: Sequence[str], rate_hz: float) -> None:
+        self._columns = find_channels(channels, paradigm.channels)
+        self._resampler = Resampler(rate_hz, len(self._columns))
+        self.light = LightGrid(len(paradigm.targets))
+        self._done = 0
+        self._last = np.full((1, len(self._columns)), np.nan)
+        self._b, self._a = _filter_of_changes()
+        self._state = np.zeros((len(self._a) - 1, len(self._columns)))
+        self._unit_state = np.zeros((1, 2))
+
+    def feed(self, samples: Floats) -> Signal:
+        """The steps that `samples` (n, all channels) complete. A dead channel is NaN."""
+        eeg = self._resampler.feed(samples[:, self._columns])
+        time_s = (self._done + 1 + np.arange(len(eeg))) / RATE_HZ - DELAY_S
+        self._done += len(eeg)
+        return Signal(self._filter(eeg) if len(eeg) else eeg, *self.light.sample(time_s))
+
+    def _filter(self, eeg: Floats) -> Floats:
+        # Filtering changes, not values, means that no offset rings at the start or after a gap.
+        change = eeg - np.concatenate([self._last, eeg[:-1]])
+        self._last = eeg[-1:]
+        size = np.abs(change)
+        moving = size > 1e-11 * np.abs(eeg)  # false for NaN, flat and railed
+        change[~moving] = size[~moving] = 0
+        filtered, self._state = lfilter(self._b, self._a, change, axis=0, zi=self._state)
+        size = size.reshape(-1, STEP, eeg.shape[1]).sum(axis=1) / STEP
+        to_uv = np.where(size > 0, self._microvolts_per_unit(size)[:, None], np.nan)
+        return filtered * np.repeat(to_uv, STEP, axis=0) + 0 * eeg
+
+    def _microvolts_per_unit(self, size: Floats) -> Floats:
+        """The power of 1000 that makes the recent `size` (steps, channels) that of EEG."""
+        live = size > 0
+        terms = np.empty((len(size), 2))
+        terms[:, 0] = np.log10(np.where(live, size / TYPICAL_CHANGE_UV, 1)).sum(axis=1)
+        terms[:, 1] = live.sum(axis=1) + 1e-12
+        decay = [1, STEP_S / UNIT_MEMORY_S - 1]
+        sums, self._unit_state = lfilter([1], decay, terms, axis=0, zi=self._unit_state)
+        return 1000.0 ** -np.rint(sums[:, 0] / sums[:, 1] / 3)
+
+
+def _filter_of_changes() -> tuple[Floats, Floats]:
+    """The high-pass and the notches, less the zero that taking changes has already supplied."""
+    b, a = butter(2, HIGH_PASS_HZ, "highpass", fs=RATE_HZ)
+    b = b[0] * np.array([1.0, -1.0])
+    for hz in MAINS_HZ:
+        notch_b, notch_a = iirnotch(hz, hz / MAINS_WIDTH_HZ, fs=RATE_HZ)
+        b, a = np.convolve(b, notch_b), np.convolve(a, notch_a)
+    return b, a
+
+
+def prepare(recording: Recording, paradigm: Paradigm) -> Signal:
+    """A whole recording as the live decoder would have had it."""
+    front = FrontEnd(paradigm, recording.channels, recording.rate_hz)
+    if (frames := frames_of(recording, paradigm)) is not None:
+        front.light.add(frames)
+    block = round(10 * recording.rate_hz)
+    starts = range(0, max(len(recording.eeg), 1), block)
+    parts = [front.feed(recording.eeg[start : start + block]) for start in starts]
+    return Signal(
+        np.concatenate([part.eeg for part in parts]),
+        np.concatenate([part.light for part in parts]),
+        np.concatenate([part.age_s for part in parts]),
+    )

@@ -1,0 +1,62 @@
+"""Whitening by a multichannel autoregression, which does the work of a filter bank."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+
+from occipita.arrays import Bools, Floats
+
+ORDER = 16
+FLOOR = 0.003  # white noise added, as a share of the power of a change from sample to sample
+
+
+@dataclass(frozen=True)
+class Whitener:
+    """`taps` (order + 1, channels, channels): out[t] = Σ eeg[t − order + i] @ taps[i]."""
+
+    taps: Floats
+
+    @property
+    def order(self) -> int:
+        return len(self.taps) - 1
+
+    def apply(self, eeg: Floats) -> Floats:
+        """Whiten (..., n, channels). The first `order` samples are only history, and are dropped."""
+        return lagged(eeg, self.order) @ self.taps.reshape(-1, self.taps.shape[-1])
+
+
+def lagged(eeg: Floats, order: int) -> Floats:
+    """Each sample of (..., n, channels) after its past: (..., n − order, (order + 1)·channels)."""
+    rows = np.arange(eeg.shape[-2] - order)[:, None] + np.arange(order + 1)
+    return np.take(eeg, rows, axis=-2).reshape(*eeg.shape[:-2], len(rows), -1)
+
+
+def lagged_covariance(stretches: Sequence[Floats], order: int = ORDER) -> Floats:
+    """The covariance of `lagged` over the valid samples of (n, channels) stretches."""
+    rows = np.concatenate([lagged(eeg, order) for eeg in stretches if len(eeg) > order])
+    rows = rows[~np.isnan(rows).any(axis=1)]
+    return rows.T @ rows / len(rows)
+
+
+def whitener_of(covariance: Floats, use: Bools, floor: float = FLOOR) -> Whitener:
+    """The whitener for a lagged covariance, which reads only the channels in `use` (channels,)."""
+    channels, count = len(use), int(use.sum())
+    kept = np.flatnonzero(np.tile(use, len(covariance) // channels))
+    joint = covariance[np.ix_(kept, kept)]
+    change = 2 * (joint.diagonal()[:count] - joint.diagonal(count)[:count])
+    joint[np.diag_indices_from(joint)] += floor * np.median(change)
+    past = cho_factor(joint[:-count, :-count], check_finite=False)
+    predictor = cho_solve(past, joint[:-count, -count:], check_finite=False)
+    power, axes = np.linalg.eigh(joint[-count:, -count:] - joint[-count:, :-count] @ predictor)
+    sphere = (axes / np.sqrt(power)) @ axes.T
+    taps = np.zeros((len(covariance), channels))
+    taps[np.ix_(kept, use)] = np.concatenate([-predictor @ sphere, sphere])
+    return Whitener(taps.reshape(-1, channels, channels))
+
+
+def fit_whitener(stretches: Sequence[Floats], order: int = ORDER) -> Whitener:
+    """The whitener of some (n, channels) stretches of EEG."""
+    every = np.ones(stretches[0].shape[1], dtype=bool)
+    return whitener_of(lagged_covariance(stretches, order), every)
