@@ -237,7 +237,7 @@ class Notice:
     """Something the operator should know, with its remedy."""
 
     text: str
-    level: Literal["info", "warning"] = "warning"
+    level: Literal["info", "warning", "alarm"] = "warning"  # an alarm has been sounded
 
 
 @dataclass(frozen=True)

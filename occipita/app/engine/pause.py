@@ -1,0 +1,45 @@
+"""Pause by gaze, for a person who cannot reach a key."""
+
+from typing import Literal
+
+from occipita.decoder.steps import Command
+from occipita.paradigm import Paradigm
+
+CONFIRM_S = 8.0
+
+
+class GazePause:
+    """Choosing the pause target stills all the others. Choosing it again lights one other target
+    alone for a few seconds, and choosing that one resumes: two false commands in a row are rare.
+    """
+
+    def __init__(self, paradigm: Paradigm) -> None:
+        self._labels = paradigm.labels
+        self._pause = {target.label for target in paradigm.targets if target.action == "pause"}
+        self.confirm = next((label for label in self._labels if label not in self._pause), None)
+        self.state: Literal["active", "paused", "confirming"] = "active"
+        self._asked_s = 0.0
+
+    @property
+    def lit(self) -> tuple[str, ...]:
+        """The targets that flicker."""
+        if self.state == "active":
+            return self._labels
+        wanted = self._pause if self.state == "paused" else {self.confirm}
+        return tuple(label for label in self._labels if label in wanted)
+
+    def advance(self, time_s: float) -> None:
+        if self.state == "confirming" and time_s - self._asked_s > CONFIRM_S:
+            self.state = "paused"
+
+    def passes(self, command: Command) -> bool:
+        """Take a command, and say whether it is for the outputs."""
+        self.advance(command.time_s)
+        if self.state == "active" and command.label not in self._pause:
+            return True
+        if command.kind == "press" and command.label in self.lit:
+            if self.state == "paused":
+                self.state, self._asked_s = "confirming", command.time_s
+            else:
+                self.state = "paused" if self.state == "active" else "active"
+        return False

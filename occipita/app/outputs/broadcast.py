@@ -1,0 +1,119 @@
+"""Send commands to every output, each on its own thread, so that none can stall decoding."""
+
+import logging
+import queue
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from time import perf_counter
+
+from occipita.app.outputs.message import HEARTBEAT_S, STALE_S, Message, State
+from occipita.app.outputs.sinks import Sink
+from occipita.decoder.steps import Command
+
+
+class Lane:
+    """One sink and its thread. What has waited too long is dropped, unless it stops something."""
+
+    def __init__(self, sink: Sink) -> None:
+        self._sink = sink
+        self._queue: queue.Queue[tuple[float, Message | None]] = queue.Queue(maxsize=256)
+        self._error: str | None = None
+        self._busy_since: float | None = None
+        self.thread = threading.Thread(target=self._run, name="output", daemon=True)
+        self.thread.start()
+
+    @property
+    def fault(self) -> str | None:
+        busy_since = self._busy_since
+        if busy_since is not None and perf_counter() - busy_since > STALE_S:
+            return "it is not being read, so its commands are dropped"
+        return self._error
+
+    def put(self, message: Message | None) -> None:
+        """Queue a message, or None to close the sink."""
+        if message and message.kind == "heartbeat" and not self._queue.empty():
+            return
+        if self._queue.full():
+            with suppress(queue.Empty):
+                self._queue.get_nowait()
+        self._queue.put_nowait((perf_counter(), message))
+
+    def _run(self) -> None:
+        while True:
+            queued, message = self._queue.get()
+            if message is None:
+                return self._sink.close()
+            if perf_counter() - queued > STALE_S and message.kind not in ("release", "end"):
+                continue
+            self._busy_since = perf_counter()
+            try:
+                self._sink.send(message)
+                self._error = None
+            except Exception as error:
+                if self._error is None:
+                    logging.getLogger(__name__).exception("An output failed")
+                self._error = str(error)
+            self._busy_since = None
+
+
+class Broadcast:
+    """Knows what is held, so that every hold ends with exactly one release."""
+
+    def __init__(self) -> None:
+        self._lanes: dict[str, Lane] = {}
+        self._last = Message("heartbeat", state="suspended")
+        self._beat_at = 0.0
+
+    @property
+    def held(self) -> str | None:
+        return self._last.held
+
+    @property
+    def faults(self) -> tuple[str, ...]:
+        return tuple(
+            f"The {name} output is failing: {fault}."
+            for name, lane in self._lanes.items()
+            if (fault := lane.fault)
+        )
+
+    def use(self, sinks: Mapping[str, Callable[[], Sink]]) -> None:
+        """Open the sinks that are new by name, and end those that are left out."""
+        for name in self._lanes.keys() - sinks.keys():
+            self._end(self._lanes.pop(name))
+        for name, open_sink in sinks.items():
+            if name not in self._lanes:
+                self._lanes[name] = Lane(open_sink())
+
+    def send(self, command: Command, hold: bool) -> None:
+        held = command.label if hold and command.kind != "release" else None
+        state = "active" if command.kind != "release" else self._last.state
+        self._put(
+            Message(command.kind, command.label, command.confidence, command.time_s, state, held)
+        )
+
+    def beat(self, time_s: float, state: State) -> None:
+        """Call from the decoding loop itself, so that the heartbeat stops if that hangs."""
+        if state != self._last.state or perf_counter() - self._beat_at >= HEARTBEAT_S:
+            self._beat_at = perf_counter()
+            self._put(Message("heartbeat", time_s=time_s, state=state, held=self.held))
+
+    def close(self) -> None:
+        lanes = list(self._lanes.values())
+        self.use({})
+        deadline = perf_counter() + 1
+        for lane in lanes:
+            lane.thread.join(max(deadline - perf_counter(), 0))
+
+    def _put(self, message: Message) -> None:
+        self._last = message
+        for lane in self._lanes.values():
+            lane.put(message)
+
+    def _end(self, lane: Lane) -> None:
+        end = Message("end", time_s=self._last.time_s, state="suspended")
+        if self.held is not None:
+            lane.put(replace(end, kind="release", label=self.held, confidence=0.0))
+        lane.put(end)
+        lane.put(None)

@@ -1,0 +1,113 @@
+"""The places that messages can go. Any of them may block or fail: see `broadcast`."""
+
+import os
+import socket
+import time
+from typing import Any, Protocol
+
+import pylsl
+
+from occipita.app.outputs.message import Message
+from occipita.errors import UserError
+from occipita.lsl import configure
+from occipita.paradigm import Paradigm
+
+COMMANDS_STREAM = "occipita-commands"
+MESSAGES_STREAM = "occipita-messages"
+
+
+class Sink(Protocol):
+    def send(self, message: Message) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class LslSink:
+    """Two marker streams: bare labels for simple consumers, and every message as JSON."""
+
+    def __init__(self) -> None:
+        configure()
+        host = socket.gethostname()
+        self._outlets = {
+            name: pylsl.StreamOutlet(
+                pylsl.StreamInfo(
+                    name, "Markers", 1, pylsl.IRREGULAR_RATE, "string", f"{name}@{host}"
+                )
+            )
+            for name in (COMMANDS_STREAM, MESSAGES_STREAM)
+        }
+
+    def send(self, message: Message) -> None:
+        if message.acts:
+            self._outlets[COMMANDS_STREAM].push_sample([message.label])
+        self._outlets[MESSAGES_STREAM].push_sample([message.to_json()])
+
+    def close(self) -> None:
+        time.sleep(0.2)  # an outlet discards what it has not yet sent
+        self._outlets.clear()
+
+
+class JsonSink:
+    """Lines on standard output. Unbuffered, so a blocked reader holds no lock at exit."""
+
+    def send(self, message: Message) -> None:
+        os.write(1, f"{message.to_json()}\n".encode())
+
+    def close(self) -> None:
+        pass
+
+
+class UdpSink:
+    """One datagram of JSON for each message."""
+
+    def __init__(self, host: str, port: int) -> None:
+        try:
+            self._address = (socket.gethostbyname(host), port)
+        except OSError as error:
+            raise UserError(f"The UDP host {host!r} is unknown. Check its spelling.") from error
+        self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+
+    def send(self, message: Message) -> None:
+        self._socket.sendto(message.to_json().encode(), self._address)
+
+    def close(self) -> None:
+        self._socket.close()
+
+
+class KeySink:
+    """Taps a target's `key` for each press and repeat. No key stays down if we are killed."""
+
+    def __init__(self, paradigm: Paradigm) -> None:
+        bound = {target.label: target.key for target in paradigm.targets if target.key}
+        if not bound:
+            raise UserError(
+                'No target has a key to press. Add a line such as key = "up" to its [[targets]].'
+            )
+        try:
+            from pynput import keyboard
+        except ModuleNotFoundError as error:
+            raise UserError("Key presses need pynput: pip install 'occipita[keys]'.") from error
+        except ImportError as error:
+            raise UserError("Key presses need a desktop. On Linux, use an X11 one.") from error
+        self._keyboard = keyboard.Controller()
+        self._chords = {label: _chord(text, keyboard.Key) for label, text in bound.items()}
+
+    def send(self, message: Message) -> None:
+        if message.acts and message.label in self._chords:
+            with self._keyboard.pressed(*self._chords[message.label]):
+                time.sleep(0.03)  # programs that poll the keyboard miss a shorter tap
+
+    def close(self) -> None:
+        pass
+
+
+def _chord(text: str, named: Any) -> list[Any]:
+    """The keys of "a", "up" or "ctrl+z"."""
+    parts = [text] if len(text) == 1 else [part.strip() for part in text.split("+")]
+    try:
+        return [part if len(part) == 1 else named[part.lower()] for part in parts]
+    except KeyError:
+        raise UserError(
+            f"There is no key {text!r}. Use a character, a name such as up, space or enter, "
+            "or a chord such as ctrl+z."
+        ) from None

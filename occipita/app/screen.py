@@ -1,0 +1,10 @@
+"""Whether windows can be shown."""
+
+import os
+import sys
+
+
+def has_screen() -> bool:
+    if sys.platform in ("win32", "darwin"):
+        return True
+    return bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
