@@ -1,0 +1,129 @@
+"""The output folder of `demo`, `live` and `replay`."""
+
+import csv
+import io
+import json
+import os
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from occipita.decoder.steps import Command, Steps
+from occipita.errors import UserError
+from occipita.evaluation.cells import as_text
+from occipita.evaluation.report import session_report
+from occipita.evaluation.session import Session, decoded_classes, describe
+from occipita.paradigm import Paradigm
+from occipita.recording import Cue
+
+__all__ = ["Results", "check_output", "check_writable", "describe"]
+
+RESULT_FILES = ("windows.csv", "commands.csv", "summary.json", "report.html")
+IRREPLACEABLE = ("session.xdf", "profile", "manifest.json")
+
+
+def check_output(folder: Path, overwrite: bool = False) -> None:
+    """Refuse a folder in which writing would lose something. `overwrite` allows only a replay's."""
+    check_writable(folder)
+    if any((folder / name).exists() for name in IRREPLACEABLE):
+        raise UserError(f"{folder} holds a session or a profile. Choose another output folder.")
+    if not overwrite and any((folder / name).exists() for name in RESULT_FILES):
+        raise UserError(f"{folder} already holds results. Choose another output folder.")
+
+
+def check_writable(folder: Path) -> None:
+    """Refuse a folder that could not be made or written to, without making it."""
+    nearest = next(p for p in (folder, *folder.absolute().parents) if os.path.lexists(p))
+    if not nearest.is_dir():
+        raise UserError(f"{nearest} is not a folder. Choose another place for {folder.name}.")
+    if not os.access(nearest, os.W_OK):
+        raise UserError(f"{nearest} cannot be written to. Choose another folder.")
+
+
+class Results:
+    """Writes rows as they come, and the summary and the report at the end.
+
+    The steps wait for the report in a temporary file, so a long session does not grow in memory.
+    """
+
+    def __init__(self, folder: Path, paradigm: Paradigm) -> None:
+        self.folder = folder
+        self.paradigm = paradigm
+        self._commands: list[Command] = []
+        self._cells = [
+            _csv_line([as_text(label)]).removesuffix("\r\n") for label in paradigm.classes
+        ]
+        self._row = "%.2f,%s" + ",%.6g" * len(paradigm.classes) + "\r\n"
+        self._record = np.dtype(
+            [
+                ("time_s", "f8"),
+                ("probability", "f4", (len(paradigm.classes),)),
+                ("progress", "f2", (len(paradigm.targets),)),
+                ("valid", "?"),
+                ("locked", "?"),
+            ]
+        )
+        folder.mkdir(parents=True, exist_ok=True)
+        self._spool = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115 (closed by close)
+        self._windows_csv = (folder / "windows.csv").open("w", encoding="utf-8", newline="")
+        self._commands_csv = (folder / "commands.csv").open("w", encoding="utf-8", newline="")
+        columns = [f"p_{label}" for label in paradigm.classes]
+        self._windows_csv.write(_csv_line(["time_s", "label", *columns]))
+        self._commands_csv.write(_csv_line(["time_s", "label", "confidence"]))
+
+    def add(self, steps: Steps) -> None:
+        records = np.empty(len(steps), self._record)
+        for name in self._record.names or ():
+            records[name] = getattr(steps, name)
+        self._spool.write(records.tobytes())
+
+        labels = [self._cells[index] for index in decoded_classes(records["probability"]).tolist()]
+        rows = zip(steps.time_s.tolist(), labels, *steps.probability.T.tolist(), strict=True)
+        self._windows_csv.writelines(self._row % row for row in rows)
+        self._windows_csv.flush()
+
+        self._commands += steps.commands
+        self._commands_csv.writelines(
+            _csv_line([f"{c.time_s:.2f}", as_text(c.label), f"{c.confidence:.4f}"])
+            for c in steps.commands
+            if c.kind != "release"
+        )
+        self._commands_csv.flush()
+
+    def finish(
+        self,
+        *,
+        kind: str,
+        provider: str,
+        decoder: str,
+        cues: Sequence[Cue] = (),
+        notes: Sequence[str] = (),
+        details: Mapping[str, Any] | None = None,
+    ) -> dict[str, Any]:
+        """Write summary.json and report.html, and give the summary."""
+        self._spool.seek(0)
+        records = np.frombuffer(self._spool.read(), self._record)
+        self.close()
+        columns = {name: records[name] for name in self._record.names or ()}
+        steps = Steps(**columns, commands=tuple(self._commands))
+        session = Session(kind, self.paradigm, steps, decoder, provider, cues, notes, details or {})
+        summary = session.summary()
+        text = json.dumps(summary, indent=2, default=lambda number: number.item())
+        (self.folder / "summary.json").write_text(text + "\n", encoding="utf-8")
+        # A file's name need not be valid Unicode, and may be among the details.
+        report = session_report(session).encode(errors="replace")
+        (self.folder / "report.html").write_bytes(report)
+        return summary
+
+    def close(self) -> None:
+        for file in (self._spool, self._windows_csv, self._commands_csv):
+            file.close()
+
+
+def _csv_line(cells: Iterable[str]) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow(cells)
+    return line.getvalue()

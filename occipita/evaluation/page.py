@@ -1,0 +1,66 @@
+"""The page that every report is: one file that needs no network. Plain strings are escaped."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from occipita import __version__
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("occipita.evaluation"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+@dataclass(frozen=True)
+class Tile:
+    """A headline figure."""
+
+    label: str
+    value: str
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Section:
+    """A card that holds a figure or a table. Two share a row unless one is `wide`."""
+
+    title: str
+    body: Markup
+    caption: str = ""
+    wide: bool = False
+
+
+def page(
+    title: str,
+    subtitle: str,
+    *,
+    lead: str = "",
+    tiles: Sequence[Tile] = (),
+    notes: Sequence[str] = (),
+    sections: Sequence[Section] = (),
+) -> str:
+    return _TEMPLATES.get_template("page.html").render(
+        title=title,
+        subtitle=subtitle,
+        lead=lead,
+        tiles=tiles,
+        notes=notes,
+        sections=sections,
+        version=__version__,
+    )
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Markup:
+    """With no header, the rows are names and their values."""
+    return draw("table", header, rows)
+
+
+def draw(macro: str, *arguments: object) -> Markup:
+    """Call a macro of templates/figures.html."""
+    return getattr(_TEMPLATES.get_template("figures.html").module, macro)(*arguments)

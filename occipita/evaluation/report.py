@@ -1,0 +1,175 @@
+"""report.html, for a calibration and for a live or replayed session."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from occipita.decoder.verdict import Verdict
+from occipita.evaluation import figures
+from occipita.evaluation.online import Outcome
+from occipita.evaluation.page import Section, Tile, page, table
+from occipita.evaluation.session import Session, describe
+from occipita.evaluation.timeline import timeline
+from occipita.evaluation.wording import UNKNOWN, clock, counted, detail, figure, length
+from occipita.paradigm import Paradigm
+
+if TYPE_CHECKING:
+    from occipita.decoder.profile import Profile
+
+TITLES = {"live": "Live session", "demo": "Demo with a simulated participant", "replay": "Replay"}
+RESULTS = {
+    "hit": "✓ Hit",
+    "wrong": "✕ Wrong",
+    "miss": "○ Missed",
+    "quiet": "✓ No command",
+    "false": "✕ False command",
+}
+
+
+def calibration_report(profile: "Profile", notes: Sequence[str] = ()) -> str:
+    """`notes` are those of the recordings that it was calibrated on."""
+    verdict, paradigm, targets = profile.verdict, profile.paradigm, profile.verdict.targets
+    labels = [f"{target.label} (weak)" if target.weak else target.label for target in targets]
+    weak = [target.weak for target in targets]
+    latency = "" if verdict.latency_s is None else f"latency {1000 * verdict.latency_s:.0f} ms"
+    tiles = [
+        Tile("Hits", f"{verdict.hit_rate:.0%}", "of held-out trials"),
+        Tile("Expected response", figure(verdict.response_s, "{:.2f} s"), "from gaze to command"),
+        _window_tile(verdict.window_accuracy, paradigm),
+        Tile("Flicker phase", "Locked" if verdict.phase_locked else "Not used", latency),
+    ]
+    responses = [np.nan if target.response_s is None else target.response_s for target in targets]
+    decoders = verdict.accuracy_by_decoder
+    setup = {"amplifier": profile.amplifier, "screen_refresh_hz": profile.refresh_hz}
+    sections = [
+        _confusion_section(verdict.classes, verdict.classes, verdict.confusion),
+        Section(
+            "Strength of each target",
+            figures.bars(labels, [t.strength_db for t in targets], form="{:.1f} dB", flagged=weak),
+            "The response's power over the background's, in one window. Longer is better.",
+        ),
+        Section(
+            "Expected response time",
+            figures.bars(labels, responses, form="{:.2f} s", flagged=weak),
+            "From looking at a target to its command. Shorter is better.",
+        ),
+        *_filter_sections(verdict, paradigm),
+        Section(
+            "Window accuracy of each decoder",
+            figures.bars(list(decoders), list(decoders.values()), top=1),
+            "On data held out of the fit.",
+        ),
+        _setup_section(paradigm, setup),
+    ]
+    return page(
+        "Calibration",
+        _subtitle(paradigm),
+        lead=verdict.summary,
+        tiles=tiles,
+        notes=[*verdict.advice, *notes],
+        sections=sections,
+    )
+
+
+def session_report(session: Session) -> str:
+    summary, paradigm, performance = session.summary(), session.paradigm, session.performance
+    sections = []
+    if len(session.steps):
+        caption = "Evidence builds up in a target's lane, and a command is sent when it is full."
+        body = timeline(session.steps, paradigm, performance)
+        sections.append(Section("Timeline", body, caption, wide=True))
+    if confusion := session.confusion:
+        shares = list(confusion.values())
+        sections.append(_confusion_section(list(confusion), paradigm.classes, shares))
+    counts = summary["commands_by_label"]
+    body = figures.bars(list(counts), list(counts.values()), form="{:,}")
+    sections.append(Section("Commands by target", body, "How often each target was chosen."))
+    if performance.outcomes:
+        header = ["Time", "Cue", "Result", "Sent", "Response"]
+        sections.append(Section("Trials", table(header, map(_trial_row, performance.outcomes))))
+    setup = {"decoder": session.decoder, "provider": session.provider, **session.details}
+    sections.append(_setup_section(paradigm, setup))
+    return page(
+        TITLES[session.kind],
+        _subtitle(paradigm),
+        lead=" ".join(describe(summary)),
+        tiles=_session_tiles(session, summary),
+        notes=session.notes,
+        sections=sections,
+    )
+
+
+def _session_tiles(session: Session, summary: Mapping[str, Any]) -> list[Tile]:
+    found, tiles = session.performance, []
+    if found.trials:
+        tiles += [
+            Tile("Hits", figure(found.hit_rate, "{:.0%}"), f"{found.hits} of {found.trials} cues"),
+            Tile("Response", figure(found.response_s, "{:.2f} s"), "median, from the cue"),
+            Tile("Transfer rate", figure(found.itr_bits_per_min, "{:.0f}"), "bits a minute (ITR)"),
+        ]
+    else:
+        usable = float(session.steps.valid.mean()) if len(session.steps) else None
+        tiles += [
+            Tile("Commands", f"{summary['commands']:,}", f"in {length(session.duration_s)}"),
+            Tile("Usable signal", figure(usable, "{:.0%}"), "free of gaps and artefacts"),
+        ]
+    if found.idle_s:
+        tiles.append(Tile("False commands", f"{found.false_per_min:.2f}", "a minute of idle"))
+    if session.confusion:
+        tiles.append(_window_tile(summary["accuracy"]["window_accuracy"], session.paradigm))
+    return tiles
+
+
+def _trial_row(outcome: Outcome) -> list[str]:
+    return [
+        clock(outcome.cue.start_s),
+        outcome.cue.label,
+        RESULTS[outcome.result],
+        ", ".join(command.label for command in outcome.commands) or UNKNOWN,
+        figure(outcome.response_s, "{:.2f} s"),
+    ]
+
+
+def _subtitle(paradigm: Paradigm) -> str:
+    targets = counted(len(paradigm.targets), "target")
+    electrodes = counted(len(paradigm.channels), "electrode")
+    return f"{datetime.now():%Y-%m-%d %H:%M} · {targets} · {electrodes}"
+
+
+def _window_tile(accuracy: float, paradigm: Paradigm) -> Tile:
+    return Tile("Window accuracy", f"{accuracy:.0%}", f"from {paradigm.window_s:g} s of EEG")
+
+
+def _confusion_section(cued: Sequence[str], decoded: Sequence[str], shares: ArrayLike) -> Section:
+    return Section(
+        "Cued against decoded",
+        figures.matrix(cued, decoded, shares),
+        "Each row is a cue: the percentage of its windows that went to each class.",
+        wide=len(decoded) > 20,
+    )
+
+
+def _filter_sections(verdict: Verdict, paradigm: Paradigm) -> list[Section]:
+    if not verdict.filters_hz:
+        return []
+    top_hz = max(*(centre + 3 * sigma for centre, sigma in verdict.filters_hz), *paradigm.hz)
+    hz = np.linspace(0, min(top_hz, 125), 200)
+    gains = {
+        f"{centre:.1f} ± {sigma:.1f} Hz": (hz, np.exp(-0.5 * ((hz - centre) / sigma) ** 2))
+        for centre, sigma in verdict.filters_hz
+    }
+    body = figures.lines(gains, "Frequency (Hz)", "Gain", y_range=(0, 1), marks=paradigm.hz)
+    caption = "The network's Gabor filters after adaptation. Triangles mark the targets."
+    return [Section("Learned filters", body, caption)]
+
+
+def _setup_section(paradigm: Paradigm, entries: Mapping[str, Any]) -> Section:
+    rows = [
+        ("Frequencies", ", ".join(f"{hz:g}" for hz in paradigm.hz) + " Hz"),
+        ("Electrodes", ", ".join(paradigm.channels)),
+        *(detail(key, value) for key, value in entries.items() if value is not None),
+    ]
+    return Section("Details", table([], rows))
