@@ -1,0 +1,87 @@
+"""A spawned process, and a pipe to it on which the parent never waits."""
+
+import multiprocessing
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import Any
+
+BACKLOG = 1000  # messages kept for a child that is not reading; the oldest go first
+GOODBYE = None
+
+
+class ParentGone(Exception):
+    """The parent has closed the pipe, or died."""
+
+
+class Child:
+    """Runs `target(connection, *args)`, which should call `receive_from_parent` regularly."""
+
+    def __init__(self, target: Callable[..., None], *args: object, daemon: bool = True) -> None:
+        context = multiprocessing.get_context("spawn")
+        self._connection, theirs = context.Pipe()
+        self._process = context.Process(target=_run, args=(target, theirs, *args), daemon=daemon)
+        self._process.start()
+        theirs.close()
+        self.pid = self._process.pid
+        self.alive = True  # until `receive` has returned the child's last message
+        self._outbox: deque[object] = deque(maxlen=BACKLOG)
+        self._posted = threading.Event()
+        self._sender = threading.Thread(target=self._deliver, daemon=True)
+        self._sender.start()
+
+    def send(self, message: object) -> None:
+        self._outbox.append(message)
+        self._posted.set()
+
+    def receive(self, timeout_s: float = 0.0) -> list[Any]:
+        """The messages that have come, waiting up to `timeout_s` for the first."""
+        messages: list[Any] = []
+        try:
+            while self._connection.poll(0 if messages else timeout_s):
+                messages.append(self._connection.recv())
+        except (EOFError, OSError):
+            self.alive = False
+        return messages
+
+    def close(self, patience_s: float = 3.0) -> None:
+        """Ask the child to end, and end it if it does not."""
+        self.send(GOODBYE)
+        self._process.join(patience_s)
+        self._process.kill()
+        self._process.join()
+        self._sender.join()
+        self._connection.close()
+        self.alive = False
+
+    def _deliver(self) -> None:
+        with suppress(OSError):
+            while self._posted.wait():
+                self._posted.clear()
+                while self._outbox:
+                    message = self._outbox.popleft()
+                    self._connection.send(message)
+                    if message is GOODBYE:
+                        return
+
+
+def receive_from_parent(connection: Connection) -> list[Any]:
+    """The messages that have come. Raises ParentGone, which ends the child quietly."""
+    messages = []
+    try:
+        while connection.poll():
+            messages.append(connection.recv())
+    except (EOFError, OSError) as error:
+        raise ParentGone from error
+    if messages and messages[-1] is GOODBYE:
+        raise ParentGone
+    return messages
+
+
+def _run(target: Callable[..., None], connection: Connection, *args: object) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches us too, but the parent decides
+    with suppress(ParentGone, ConnectionError):
+        target(connection, *args)

@@ -1,0 +1,99 @@
+"""Where each square stands in a window."""
+
+import math
+from dataclasses import dataclass
+from itertools import combinations
+
+from occipita.paradigm import IDLE, Paradigm, Square
+
+Point = tuple[float, float]
+
+TOP, BOTTOM = 0.8, -0.92  # the grid's edges; instructions go above it
+FILL = 0.64  # the share of its cell that a square takes; the rest is for feedback and a caption
+LARGEST = 0.26
+SMALL = 0.7  # of a pause square and of the idle one, beside the others
+
+# Up to eight targets stand round the idle square, in these cells of a 3 × 3 grid.
+RINGS = {
+    1: (3,),
+    2: (3, 5),
+    3: (3, 1, 5),
+    4: (0, 2, 6, 8),
+    5: (0, 1, 2, 6, 8),
+    6: (0, 1, 2, 6, 7, 8),
+    7: (0, 1, 2, 3, 5, 6, 8),
+    8: (0, 1, 2, 3, 5, 6, 7, 8),
+}
+
+
+@dataclass(frozen=True)
+class Place:
+    """A square's centre, from -1 to 1 rightwards and upwards. Lengths are shares of the height."""
+
+    label: str
+    caption: str
+    x: float
+    y: float
+    size: float
+    caption_width: float
+
+
+def layout(paradigm: Paradigm, aspect: float = 16 / 9) -> list[Place]:
+    """A place for each of `paradigm.classes`, in a window `aspect` times as wide as it is high."""
+    squares: list[Square] = [*paradigm.targets, paradigm.idle]
+    centres = _centres(squares, aspect)
+    pitch = min(_distance(a, b, aspect) for a, b in combinations(centres, 2))
+    usual = min(LARGEST, FILL * pitch)
+    small = {IDLE, *(target.label for target in paradigm.targets if target.action == "pause")}
+    places = []
+    for label, square, (x, y) in zip(paradigm.classes, squares, centres, strict=True):
+        size = min(square.size or usual * (SMALL if label in small else 1), aspect)
+        x, y = _clip(x, 1 - size / aspect), _clip(y, 1 - size)
+        beside = [abs(x - u) * aspect / 2 for u, v in centres if 0 <= abs(y - v) / 2 < 0.9 * pitch]
+        room = min([aspect * (1 - abs(x)), *(gap for gap in beside if gap > size / 2)])
+        caption = square.caption if square.caption is not None else "" if label == IDLE else label
+        places.append(Place(label, caption, x, y, size, 0.94 * room))
+    return places
+
+
+def _centres(squares: list[Square], aspect: float) -> list[Point]:
+    """The positions given, and for the other squares the grid's cells that those leave free."""
+    count = len(squares) - 1
+    if count in RINGS:
+        cells = _grid(3, 3)
+        preferred = [cells[cell] for cell in (*RINGS[count], 4)]
+    else:
+        shapes = [(rows, math.ceil(len(squares) / rows)) for rows in range(1, len(squares))]
+        rows, columns = max(shapes, key=lambda s: min((TOP - BOTTOM) / 2 / s[0], aspect / s[1]))
+        cells = _grid(rows, columns)
+        preferred = cells[: len(squares)]
+    taken = [square.position for square in squares if square.position is not None]
+    pitch = _distance(cells[0], cells[-1], aspect) / len(cells) ** 0.5
+
+    def room(cell: Point) -> float:
+        return min((_distance(cell, other, aspect) for other in taken), default=math.inf)
+
+    centres = []
+    for square, cell in zip(squares, preferred, strict=True):
+        if square.position is None:
+            taken.append(cell if room(cell) > 0.6 * min(pitch, 0.3) else max(cells, key=room))
+        centres.append(square.position or taken[-1])
+    return centres
+
+
+def _grid(rows: int, columns: int) -> list[Point]:
+    """The cells' centres, in reading order, raised a little to leave room for captions."""
+    return [
+        ((2 * column + 1) / columns - 1, TOP - (TOP - BOTTOM) * (row + 0.42) / rows)
+        for row in range(rows)
+        for column in range(columns)
+    ]
+
+
+def _distance(a: Point, b: Point, aspect: float) -> float:
+    """The side of the largest equal squares that fit at both points."""
+    return max(abs(a[0] - b[0]) * aspect, abs(a[1] - b[1])) / 2
+
+
+def _clip(value: float, limit: float) -> float:
+    return max(-limit, min(limit, value))

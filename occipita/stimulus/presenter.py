@@ -1,0 +1,108 @@
+"""The handle by which another process runs the presenter."""
+
+import time
+import uuid
+from dataclasses import replace
+from typing import Self
+
+from occipita.child import Child
+from occipita.errors import UserError
+from occipita.paradigm import Paradigm
+from occipita.stimulus.guard import Order
+from occipita.stimulus.loop import present
+from occipita.stimulus.scene import Scene
+from occipita.stimulus.settings import PresenterSettings
+from occipita.stimulus.status import (
+    Accepted,
+    Display,
+    Dropped,
+    Escaped,
+    Failed,
+    Ready,
+    Status,
+    Visibility,
+)
+
+HEARTBEAT_S = 0.1
+ENDED = "The presenter's window has closed unexpectedly. Run `occipita check`, and start again."
+TOO_SLOW = "The presenter's window did not open in time. Run `occipita check`, and start again."
+
+
+class Presenter:
+    """Starts the presenter's process. No method but `wait_ready` and `close` waits for it."""
+
+    def __init__(self, paradigm: Paradigm, settings: PresenterSettings) -> None:
+        self.source_id = f"occipita-presenter-{uuid.uuid4().hex}"
+        self.display: Display | None = None
+        self.visible = True
+        self.may_flicker = settings.window == "none"
+        self.dropped = 0
+        self._failure: str | None = None
+        self._escapes = 0
+        self._news: list[Status] = []
+        self._order = Order(Scene(squares=False), permissions=0, escapes=0)
+        self._sent_s = 0.0
+        self._child = Child(present, paradigm, settings, self.source_id)
+        self.pid = self._child.pid
+
+    def show(self, scene: Scene) -> None:
+        """Show this from the next frame on."""
+        if scene != self._order.scene:
+            self._send(replace(self._order, scene=scene))
+
+    def allow_flicker(self) -> None:
+        """The person has accepted the warning, or wants to go on after an Escape already polled."""
+        self.may_flicker = True
+        self._send(Order(self._order.scene, self._order.permissions + 1, self._escapes))
+
+    def poll(self) -> list[Status]:
+        """What has happened. This is also the heartbeat: a second without it blanks the screen."""
+        self._exchange(0.0)
+        news, self._news = self._news, []
+        self._escapes += news.count(Escaped())
+        return news
+
+    def wait_ready(self, timeout_s: float = 60.0) -> Display:
+        """Wait until the window and the streams are open."""
+        deadline_s = time.monotonic() + timeout_s
+        while self.display is None:
+            if self._failure or time.monotonic() > deadline_s:
+                raise UserError(self._failure or TOO_SLOW)
+            self._exchange(HEARTBEAT_S)
+        return self.display
+
+    def close(self) -> None:
+        self._failure = self._failure or ENDED
+        self._child.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _send(self, order: Order) -> None:
+        self._order, self._sent_s = order, time.monotonic()
+        self._child.send(order)
+
+    def _exchange(self, timeout_s: float) -> None:
+        if time.monotonic() - self._sent_s >= HEARTBEAT_S:
+            self._send(self._order)
+        for status in self._child.receive(timeout_s):
+            self._note(status)
+        if not self._child.alive and self._failure is None:
+            self._note(Failed(ENDED))
+
+    def _note(self, status: Status) -> None:
+        self._news.append(status)
+        match status:
+            case Ready(display):
+                self.display = display
+            case Accepted() | Escaped():
+                self.may_flicker = isinstance(status, Accepted)
+            case Dropped(_, frames):
+                self.dropped += frames
+            case Visibility(visible):
+                self.visible = visible
+            case Failed(message):
+                self._failure, self.visible = message, False

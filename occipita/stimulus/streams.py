@@ -1,0 +1,133 @@
+"""The presenter's two LSL streams: each flip's luminances, and markers that open and close spans."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pylsl
+from pylsl.util import LostError
+from pylsl.util import TimeoutError as LslTimeoutError
+
+from occipita import lsl
+from occipita.arrays import Floats
+from occipita.frames import Frames
+from occipita.paradigm import FLICKER, Paradigm
+from occipita.stimulus.scene import Scene
+
+FRAMES_STREAM = "occipita-frames"
+MARKERS_STREAM = "occipita-markers"
+CUE = "cue "
+CONNECT_S = 10.0
+
+
+@dataclass(frozen=True)
+class Marker:
+    """The flip at `lsl_s` opened or closed the span called `text`."""
+
+    lsl_s: float
+    text: str
+    opens: bool
+
+    @property
+    def wire(self) -> str:
+        return f"{self.text} {'start' if self.opens else 'stop'}"
+
+    @classmethod
+    def from_wire(cls, lsl_s: float, wire: str) -> "Marker":
+        text, _, edge = wire.rpartition(" ")
+        return cls(lsl_s, text, edge == "start")
+
+
+def spans_of(scene: Scene) -> tuple[str, ...]:
+    """The spans that are open while a scene is seen. A label's span is cued flicker: a trial."""
+    cue = [scene.cue] if scene.cue is not None and scene.squares and not scene.hidden else []
+    return (*(CUE + label for label in cue), *((FLICKER, *cue) if scene.flickers else ()))
+
+
+class StimulusOutlets:
+    """The presenter's end."""
+
+    def __init__(self, paradigm: Paradigm, refresh_hz: float, source_id: str) -> None:
+        lsl.configure()
+        # No nominal rate: frames drop, and a reader must not smooth their time stamps.
+        frames = pylsl.StreamInfo(
+            FRAMES_STREAM, "Luminance", len(paradigm.targets), 0.0, "double64", source_id
+        )
+        frames.set_channel_labels(list(paradigm.labels))
+        frames.desc().append_child_value("refresh_hz", repr(refresh_hz))
+        frames.desc().append_child_value("paradigm", paradigm.model_dump_json())
+        markers = pylsl.StreamInfo(MARKERS_STREAM, "Markers", 1, 0.0, "string", source_id)
+        self._markers = pylsl.StreamOutlet(markers)
+        self._frames = pylsl.StreamOutlet(frames)
+        self._open: tuple[str, ...] = ()
+
+    @property
+    def watched(self) -> bool:
+        return self._frames.have_consumers()
+
+    def push(self, flip_s: float, luminance: Floats, spans: tuple[str, ...]) -> None:
+        """Publish a frame, and a marker for each span that it closes or opens."""
+        if spans != self._open:
+            closed = [Marker(flip_s, text, False) for text in self._open if text not in spans]
+            opened = [Marker(flip_s, text, True) for text in spans if text not in self._open]
+            for marker in (*reversed(closed), *opened):
+                self._markers.push_sample([marker.wire], flip_s)
+            self._open = spans
+        self._frames.push_sample(luminance.tolist(), flip_s)
+
+
+class StimulusReader:
+    """The other end. Times are the presenter's own LSL time stamps."""
+
+    def __init__(self, frames: pylsl.StreamInfo, markers: pylsl.StreamInfo) -> None:
+        self._frames = pylsl.StreamInlet(frames, recover=False)
+        self._markers = pylsl.StreamInlet(markers, recover=False)
+        info = self._frames.info(CONNECT_S)
+        self.source_id: str = info.source_id()
+        self.paradigm = Paradigm.model_validate_json(info.desc().child_value("paradigm"))
+        self.refresh_hz = float(info.desc().child_value("refresh_hz"))
+        self.frames_xml: str = info.as_xml()
+        self.markers_xml: str = self._markers.info(CONNECT_S).as_xml()
+        self.lost = False  # the presenter has gone
+        self._markers.open_stream(CONNECT_S)
+        self._frames.open_stream(CONNECT_S)
+
+    def pull(self) -> tuple[Frames, list[Marker]]:
+        """Whatever has come since the last call."""
+        frames, markers = self._drain(self._frames), self._drain(self._markers)
+        luminance = np.array([sample for sample, _ in frames], dtype=float)
+        return (
+            Frames(
+                np.array([lsl_s for _, lsl_s in frames], dtype=float),
+                luminance.reshape(len(frames), len(self.paradigm.targets)),
+            ),
+            [Marker.from_wire(lsl_s, sample[0]) for sample, lsl_s in markers],
+        )
+
+    def close(self) -> None:
+        self._frames.close_stream()
+        self._markers.close_stream()
+
+    def _drain(self, inlet: pylsl.StreamInlet) -> list[tuple[list, float]]:
+        samples = []
+        try:
+            while (sample := inlet.pull_sample(0.0))[0] is not None:
+                samples.append(sample)
+        except LostError:
+            self.lost = True
+        return samples
+
+
+def open_reader(source_id: str | None, timeout_s: float) -> StimulusReader | None:
+    """Read the presenter with this id, or with None the newest. None if there is none."""
+    lsl.configure()
+    which = f" and source_id='{source_id}'" if source_id else ""
+    found = pylsl.resolve_bypred(f"name='{FRAMES_STREAM}'{which}", 1, timeout_s)
+    if not found:
+        return None
+    frames = max(found, key=lambda info: info.created_at())
+    query = f"name='{MARKERS_STREAM}' and source_id='{frames.source_id()}'"
+    markers = pylsl.resolve_bypred(query, 1, CONNECT_S)
+    try:
+        return StimulusReader(frames, markers[0]) if markers else None
+    except (LostError, LslTimeoutError):
+        return None

@@ -1,0 +1,85 @@
+"""Measure a screen's rhythm, and predict its flips."""
+
+import math
+
+import numpy as np
+
+from occipita.arrays import Bools, Floats
+from occipita.errors import UserError
+from occipita.paradigm import Paradigm
+from occipita.stimulus.status import Display
+
+PLAUSIBLE_HZ = (45.0, 550.0)
+USUAL_HZ = (60.0, 120.0, 240.0, 480.0)
+FRAMES_A_CYCLE = 2.1  # at two, a sine can be sampled at its zeros and vanish
+
+NO_VSYNC = (
+    "The screen's flips are not locked to its refresh (no vsync), so the flicker would be wrong. "
+    "Turn vertical sync on and variable refresh (G-Sync, FreeSync) off in the graphics driver, "
+    "close busy programs, and use a real monitor, not a remote or virtual desktop."
+)
+
+
+def measure_refresh(flip_s: Floats, delayed: Bools, size: tuple[int, int] = (0, 0)) -> Display:
+    """The display that flipped at `flip_s` (n,), or a UserError if it is unfit.
+
+    Before each `delayed` (n,) flip the caller idled for part of a frame. With vsync that changes
+    nothing; without it, however steady the drawing, those intervals are longer.
+    """
+    interval_s, delayed = np.diff(flip_s), delayed[1:]
+    rough_s = float(np.median(interval_s))
+    stretch_s = np.median(interval_s[delayed]) - np.median(interval_s[~delayed])
+    regular = np.mean(np.abs(interval_s - rough_s) < 0.25 * rough_s)
+    if rough_s <= 0 or abs(stretch_s) > 0.12 * rough_s or regular < 0.75:
+        raise UserError(NO_VSYNC)
+    frame = np.concatenate([[0], np.cumsum(np.round(interval_s / rough_s))])
+    period_s, start_s = np.polyfit(frame, flip_s - flip_s[0], 1)
+    error_s = flip_s - flip_s[0] - start_s - frame * period_s
+    prompt = error_s <= np.quantile(error_s, 0.75)  # a stamp can be late, but never early
+    refresh_hz = 1 / float(np.polyfit(frame[prompt], flip_s[prompt] - flip_s[0], 1)[0])
+    if not PLAUSIBLE_HZ[0] <= refresh_hz <= PLAUSIBLE_HZ[1]:
+        raise UserError(
+            f"The screen flips {refresh_hz:.1f} times a second, which no suitable monitor does. "
+            "Set it to 60 Hz or more in the system's display settings, and turn vertical sync on."
+        )
+    dropped_share = max(0.0, 1 - len(interval_s) / float(frame[-1]))
+    return Display(refresh_hz, False, size, 1000 * float(np.std(error_s)), dropped_share)
+
+
+def require_showable(paradigm: Paradigm, refresh_hz: float) -> None:
+    """Refuse targets that are too fast for the screen."""
+    fastest_hz = max(paradigm.hz)
+    if fastest_hz * FRAMES_A_CYCLE > refresh_hz:
+        raise UserError(
+            f"A screen at {refresh_hz:.2f} Hz cannot show flicker at {fastest_hz:g} Hz. Use a "
+            f"monitor set to {math.ceil(fastest_hz * FRAMES_A_CYCLE)} Hz or more, or a paradigm "
+            f"with no target above {math.floor(refresh_hz / FRAMES_A_CYCLE)} Hz."
+        )
+
+
+def own_pace_hz(paradigm: Paradigm) -> float:
+    """The lowest usual refresh rate that shows the paradigm well."""
+    return next((hz for hz in USUAL_HZ if hz >= 3 * max(paradigm.hz)), USUAL_HZ[-1])
+
+
+class FlipClock:
+    """Follows the screen's refreshes through late time stamps and dropped frames."""
+
+    def __init__(self, refresh_hz: float, flip_s: float, gain: float = 0.1) -> None:
+        """With a `gain` of 0, the clock keeps its own rhythm whenever the flips come."""
+        self.period_s = 1 / refresh_hz
+        self._refresh_s = flip_s
+        self._gain = gain
+
+    def next_flip_s(self, now_s: float) -> float:
+        """When a frame that is begun at `now_s` will appear."""
+        frames = math.floor((now_s - self._refresh_s) / self.period_s) + 1
+        return self._refresh_s + max(1, frames) * self.period_s
+
+    def flipped(self, flip_s: float) -> int:
+        """Note a flip's time stamp, and return how many frames were dropped before it."""
+        frames = math.floor((flip_s - self._refresh_s) / self.period_s + 0.25)
+        self._refresh_s += frames * self.period_s
+        error_s = flip_s - self._refresh_s
+        self._refresh_s += self._gain * min(error_s, 0.25 * self.period_s)
+        return max(0, frames - 1)
