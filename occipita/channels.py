@@ -39,6 +39,12 @@ def _bare(label: str) -> str:
     return " ".join(name.strip(" .").split())
 
 
+def unit_in(label: str) -> str:
+    """The unit at the end of a label such as `O1 (uV)` or `time_ms`, if it has one."""
+    found = UNIT_SUFFIX.search(label.strip())
+    return (found[1] or found[2] or "") if found else ""
+
+
 def is_site(label: str) -> bool:
     """Whether this names a place in the 10-20 system or its extensions."""
     return bool(SITE.fullmatch(_bare(label)))

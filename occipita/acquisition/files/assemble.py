@@ -1,0 +1,117 @@
+"""Turn any format's table into a recording: microvolts, events, and NaN where nothing is known."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from occipita.acquisition.files import units
+from occipita.acquisition.files.table import Column, Table, check_size, runs
+from occipita.acquisition.files.timing import time_table
+from occipita.arrays import Floats, Ints
+from occipita.channels import tidy
+from occipita.errors import UserError
+from occipita.recording import Event, Recording
+
+GAP = "BAD_gap"  # how an export marks the samples that it had to fill in
+NO_DATA = (GAP, "BAD_ACQ_SKIP")
+JOIN = re.compile(r"((BAD|EDGE) )?boundary|New Segment/.*")
+MIN_PADDING = 8  # samples
+BLOCK = 4096  # rows stacked at once, to stay in the processor's cache
+
+
+def assemble(table: Table, given_hz: float | None) -> Recording:
+    signals = [column for column in table.columns if column.role == "eeg"]
+    if not signals:
+        labels = ", ".join(column.label for column in table.columns[:40])
+        raise UserError(
+            f"None of its columns is EEG: {labels}. If some are, name them with --channels."
+        )
+    if not (rows := len(signals[0].values)):
+        raise UserError("It holds no samples.")
+    timing = time_table(table, rows, given_hz)
+    rate_hz, index = timing.rate_hz, np.cumsum(timing.lost + 1) - 1
+    check_size(len(signals), index[-1] + 1, rate_hz)
+
+    events = table.events
+    if timing.placement is not None and table.stamps_s is not None:
+        onsets_s = timing.placement.time_of(np.array([event.onset_s for event in events]))
+        events = [replace(e, onset_s=t) for e, t in zip(events, onsets_s.tolist(), strict=True)]
+    events = sorted(events + _column_events(table, index, rate_hz), key=lambda e: e.onset_s)
+
+    eeg, notes = _stack(signals, index)
+    notes += _void_marked(eeg, rate_hz, events) + _void_padding(eeg, rate_hz)
+    if (factor := units.correction(eeg, rate_hz)) != 1:
+        eeg *= factor
+        notes.append(units.describe(factor, stated=any(column.unit for column in signals)))
+    return Recording(
+        eeg,
+        rate_hz,
+        tidy([column.label for column in signals]),
+        tuple(event for event in events if event.text not in NO_DATA),
+        (*table.notes, *timing.notes, *notes),
+        table.amplifier,
+    )
+
+
+def _column_events(table: Table, index: Ints, rate_hz: float) -> list[Event]:
+    """A code on one row marks an instant, and a run of rows a span."""
+    found = [
+        (column.label, runs(column.values)) for column in table.columns if column.role == "events"
+    ]
+    several = sum(bool(spans) for _, spans in found) > 1
+    return [
+        Event(
+            float(index[first] / rate_hz),
+            float((index[last] + 1 - index[first]) / rate_hz) if last > first else 0.0,
+            f"{label}/{text}" if several else text,
+        )
+        for label, spans in found
+        for first, last, text in spans
+    ]
+
+
+def _stack(signals: list[Column], index: Ints) -> tuple[Floats, list[str]]:
+    eeg = np.full((index[-1] + 1, len(signals)), np.nan, dtype=np.float32)
+    scale = np.array([units.microvolts_in(column.unit) for column in signals])
+    blanks = np.zeros(len(signals), dtype=np.int64)
+    for start in range(0, len(index), BLOCK):
+        span = slice(start, start + BLOCK)
+        block = np.stack([column.values[span] for column in signals], axis=1) * scale
+        blank = ~(np.abs(block) < 1e30)
+        block[blank] = np.nan
+        blanks += blank.sum(axis=0)
+        eeg[index[span]] = block
+    if not blanks.any():
+        return eeg, []
+    counts = [f"{signals[at].label} ({blanks[at]})" for at in np.flatnonzero(blanks)[:12]]
+    return eeg, [f"Missing values count as gaps, in {', '.join(counts)}."]
+
+
+def _void_marked(eeg: Floats, rate_hz: float, events: list[Event]) -> list[str]:
+    """Apply the events that say that data is missing, or that two stretches were joined."""
+    notes = []
+    filled = [event for event in events if event.text in NO_DATA]
+    joins = [event for event in events if JOIN.fullmatch(event.text) and event.onset_s > 0.1]
+    for event in filled + joins:
+        start = max(round(event.onset_s * rate_hz), 0)
+        count = round(event.duration_s * rate_hz) if event.text in NO_DATA else 1
+        eeg[start : start + max(count, 1)] = np.nan
+    if filled:
+        total_s = sum(event.duration_s for event in filled)
+        notes.append(f"{total_s:.3f} s are marked as not recorded, and count as gaps.")
+    if joins:
+        count = len({event.onset_s for event in joins})
+        notes.append(f"Its stretches were joined at {count} places, which count as gaps.")
+    return notes
+
+
+def _void_padding(eeg: Floats, rate_hz: float) -> list[str]:
+    """Writers fill their last record with one value."""
+    tail = eeg[-round(10 * rate_hz) - 1 :]
+    moving = np.flatnonzero((tail != tail[-1]).any(axis=1))
+    count = len(tail) - 1 - moving[-1] if len(moving) else 0
+    if count < MIN_PADDING:
+        return []
+    eeg[-count:] = np.nan
+    return [f"The last {count / rate_hz:.3f} s are padding, and count as a gap."]

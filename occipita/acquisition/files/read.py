@@ -1,0 +1,118 @@
+"""The one way in for a recording, whatever wrote it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from importlib import import_module
+from pathlib import Path
+
+from occipita.acquisition.files import bids
+from occipita.acquisition.files.assemble import assemble
+from occipita.acquisition.files.table import MAX_BYTES, Options, Table, check_size, role_of
+from occipita.channels import rename
+from occipita.errors import UserError
+from occipita.recording import Recording
+
+# Each reader is imported only for its own files, since MNE and pandas take a second to start.
+READERS = {
+    **dict.fromkeys((".xdf", ".xdfz", ".xdf.gz"), "xdf"),
+    **dict.fromkeys((".edf", ".bdf"), "edf"),
+    **dict.fromkeys((".gdf", ".fif", ".fif.gz", ".vhdr", ".set"), "with_mne"),
+    **dict.fromkeys((".csv", ".tsv", ".txt"), "text"),
+}
+SUFFIXES = tuple(READERS)
+HEADER_OF = {".eeg": ".vhdr", ".vmrk": ".vhdr", ".fdt": ".set"}
+
+
+@dataclass(frozen=True)
+class Contents:
+    recording: Recording
+    path: Path  # the file that was really read
+    format: str
+    unused: tuple[str, ...] = ()  # columns and streams that are not its EEG
+
+
+def read_recording(
+    path: str | Path,
+    *,
+    rate_hz: float | None = None,
+    channels: str | Sequence[str] | None = None,
+    stream: str | None = None,
+) -> Recording:
+    """Read a file, a session's folder or a BIDS folder. The options are the command line's."""
+    return read_contents(path, rate_hz=rate_hz, channels=channels, stream=stream).recording
+
+
+def read_contents(
+    path: str | Path,
+    *,
+    rate_hz: float | None = None,
+    channels: str | Sequence[str] | None = None,
+    stream: str | None = None,
+) -> Contents:
+    """A recording, with what else there is to say about its file."""
+    names = channels.split(",") if isinstance(channels, str) else channels or ()
+    options = Options(rate_hz, tuple(name.strip() for name in names), stream)
+    try:
+        if rate_hz is not None:
+            check_size(1, rate_hz=rate_hz)
+        return _read(_locate(Path(path), stream), options)
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from None
+    except MemoryError:
+        raise UserError(f"{path} does not fit in this computer's memory. Split it.") from None
+    except Exception as error:  # the formats' libraries raise every kind for a damaged file
+        raise UserError(
+            f"{path} cannot be read: {str(error).rstrip('.') or type(error).__name__}. Check that "
+            "it is whole, that its suffix is right, and that any companion files are beside it."
+        ) from error
+
+
+def _locate(path: Path, stream: str | None) -> Path:
+    if not path.exists():
+        raise UserError("There is no such file. Check its name and folder.")
+    if path.is_dir():
+        session = path / "session.xdf"
+        return session if session.is_file() else bids.find_recording(path, stream)
+    return path.with_suffix(HEADER_OF.get(path.suffix.lower(), path.suffix))
+
+
+def _read(path: Path, options: Options) -> Contents:
+    reader = next((READERS[end] for end in READERS if path.name.lower().endswith(end)), None)
+    if reader is None:
+        raise UserError(f"Its suffix is none of {' '.join(SUFFIXES)}. Save it as one of those.")
+    size = path.stat().st_size
+    if not size:
+        raise UserError("The file is empty. Look for another copy.")
+    if size > MAX_BYTES:
+        raise UserError(f"It is over the limit of {MAX_BYTES / 1e9:g} GB. Split it.")
+    if reader == "xdf" and (session := _read_session(path, options)):
+        return Contents(session, path, "occipita session")
+
+    table: Table = import_module(f"{__package__}.{reader}").read(path, options)
+    bids.apply_sidecars(table, path)
+    if options.channels and reader != "text":  # which needs the names to parse its columns
+        _rename(table, options.channels)
+    others = [column.label for column in table.columns if column.role != "eeg"]
+    return Contents(assemble(table, options.rate_hz), path, table.format, (*others, *table.unused))
+
+
+def _read_session(path: Path, options: Options) -> Recording | None:
+    from occipita.acquisition.session import is_session, read_session
+
+    if not is_session(path):
+        return None
+    session = read_session(path)
+    if options.rate_hz not in (None, session.rate_hz):
+        raise UserError(f"It was recorded at {session.rate_hz:g} Hz. Leave out --rate.")
+    if options.channels:
+        return replace(session, channels=rename(session.channels, options.channels))
+    return session
+
+
+def _rename(table: Table, names: tuple[str, ...]) -> None:
+    labels = [column.label for column in table.columns]
+    renamed = rename(labels, names, [column.role == "eeg" for column in table.columns])
+    table.columns = [
+        column if name == column.label else replace(column, label=name, role=role_of(name))
+        for column, name in zip(table.columns, renamed, strict=True)
+    ]

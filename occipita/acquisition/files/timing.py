@@ -1,0 +1,150 @@
+"""A table's rate, and the samples lost before each row, from its stamps or its counter."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from occipita.acquisition.files.table import Column, Table, check_size
+from occipita.arrays import Floats, Ints
+from occipita.clock import MAX_GAP_S, Placement, describe_loss, place
+from occipita.errors import UserError
+
+COMMON_HZ = np.array(
+    [100, 120, 125, 128, 160, 200, 250, 256, 300, 400, 500, 512, 600, 1000, 1024, 1200, 2000, 2048]
+    + [2400, 2500, 4000, 4096, 4800, 5000, 8000, 8192, 10000, 16000, 16384]
+)
+NEAR = 0.01  # an amplifier's clock may be off by this share
+SECONDS_IN = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "μs": 1e-6, "ns": 1e-9}
+
+
+@dataclass(frozen=True)
+class Timing:
+    rate_hz: float
+    lost: Ints  # (rows,)
+    notes: tuple[str, ...]
+    placement: Placement | None = None
+
+
+def time_table(table: Table, rows: int, given_hz: float | None) -> Timing:
+    stamps_s = _stamps(table.columns) if table.stamps_s is None else table.stamps_s
+    counter = next((column.values for column in table.columns if column.role == "counter"), None)
+    lost = table.lost if counter is None else _lost_by_counter(counter)
+    if stamps_s is None and given_hz and table.rate_hz and abs(given_hz / table.rate_hz - 1) > 1e-6:
+        raise UserError(f"It states a rate of {table.rate_hz:g} Hz. Leave out --rate {given_hz:g}.")
+    index = np.arange(rows) if lost is None else np.cumsum(lost + 1) - 1
+    rate_hz = given_hz or _rate(table.rate_hz, stamps_s, index)
+    check_size(1, rate_hz=rate_hz)
+
+    if stamps_s is not None and lost is None:
+        placement = place(stamps_s, rate_hz)
+        notes = placement.notes
+        if given_hz and not any("true rate" in note for note in notes):
+            notes += _doubt(stamps_s, placement.index, rate_hz)
+        return Timing(rate_hz, placement.lost, notes, placement)
+    if lost is None:
+        return Timing(rate_hz, np.zeros(rows, dtype=np.int64), ())
+    if stamps_s is None:
+        return Timing(rate_hz, lost, describe_loss(lost, rate_hz))
+    # A counter may wrap, or count only the rows saved, so the stamps may show more loss. Where
+    # they are too rough to time a sample, only long silences count.
+    _, exact = _fit(stamps_s, index) or (0, False)
+    silence = np.nan_to_num(np.diff(stamps_s, prepend=stamps_s[0])) * rate_hz - 1
+    long = silence - lost > (0.5 if exact else 0.9 * rate_hz)
+    lost = np.where(long, np.minimum(silence, MAX_GAP_S * rate_hz).round().astype(np.int64), lost)
+    doubt = _doubt(stamps_s, np.cumsum(lost + 1) - 1, rate_hz)
+    return Timing(rate_hz, lost, describe_loss(lost, rate_hz) + doubt)
+
+
+def counter_step(values: Floats) -> int:
+    """The step of a sample counter, or 0 if these are not one."""
+    steps = np.diff(values[np.isfinite(values)])
+    return next((step for step in (1, 2) if len(steps) and (steps == step).mean() > 0.8), 0)
+
+
+def _lost_by_counter(counter: Floats) -> Ints:
+    step = counter_step(counter) or 1
+    steps = np.nan_to_num(np.diff(counter, prepend=counter[0] - step), nan=step)
+    if (steps < 0).any():
+        low, high = np.nanmin(counter), np.nanmax(counter)
+        steps %= 256 if 200 < high < 256 and high != 249 else high - low + step
+    return np.maximum(np.round(steps / step).astype(np.int64) - 1, 0)
+
+
+def _stamps(columns: list[Column]) -> Floats | None:
+    """The first column of times that tells any, in seconds."""
+    for column in (column for column in columns if column.role == "time"):
+        values = column.values
+        if values.dtype.kind == "m":
+            values = values / np.timedelta64(1, "s")
+        known = values[np.isfinite(values)]
+        if len(known) < 2 or known.min() == known.max():
+            continue
+        lag = max(len(known) // 50, 1)
+        steps = (known[lag:] - known[:-lag]) / lag
+        if (steps < 0).mean() > 0.25:
+            raise UserError(f"Its rows are not in order of time. Sort them by {column.label}.")
+        step = float(np.median(steps[steps > 0]))
+        unit_s = SECONDS_IN.get(column.unit.lower())
+        if unit_s is None and step == 1 and known[0] < 10**9:
+            continue  # milliseconds at 1000 Hz, or only a count of the rows
+        return values * (unit_s or 1e-3 ** max(0, np.floor(np.log10(step / 0.2) / 3) + 1))
+    return None
+
+
+def _fit(stamps_s: Floats, index: Ints) -> tuple[float, bool] | None:
+    """The rate between jumps, and whether the stamps keep to it within a sample."""
+    known = np.isfinite(stamps_s)
+    stamps_s, index = stamps_s[known], index[known]
+    if len(index) < 3:
+        return None
+    steps_s = np.abs(np.diff(stamps_s)) / np.diff(index)
+    usual_s = float(np.median(steps_s))
+    regular = usual_s > 0 and (np.abs(steps_s / usual_s - 1) < 0.4).mean() > 0.98
+    jumps = steps_s > (1.6 * usual_s if regular else 3 * np.percentile(steps_s, 99.5))
+    part = np.concatenate([[0], np.cumsum(jumps)])
+    x, y = (
+        v - (np.bincount(part, v) / np.bincount(part))[part]
+        for v in (index, stamps_s - stamps_s[0])
+    )
+    if (covariance := float(x @ y)) <= 0:
+        return None
+    rate_hz = float(x @ x) / covariance
+    return rate_hz, bool(np.abs(y * rate_hz - x).max() < 0.6)
+
+
+def _rate(stated_hz: float | None, stamps_s: Floats | None, index: Ints) -> float:
+    fit = None if stamps_s is None else _fit(stamps_s, index)
+    if stamps_s is None or fit is None:
+        if stated_hz is None:
+            raise UserError("It states no rate, and has no times to give one. Give it with --rate.")
+        return stated_hz
+    measured_hz, exact = fit
+    common_hz = float(COMMON_HZ[np.abs(COMMON_HZ - measured_hz).argmin()])
+    is_common = abs(measured_hz / common_hz - 1) < (0.002 if exact else NEAR)
+    if stated_hz:
+        if (exact or is_common) and abs(measured_hz / stated_hz - 1) > 2 * NEAR:
+            raise UserError(
+                f"It states a rate of {stated_hz:g} Hz, but its time stamps give "
+                f"{measured_hz:.1f} Hz. Say which is right with --rate."
+            )
+        return stated_hz
+    if is_common:
+        return common_hz
+    if exact:
+        whole = abs(measured_hz - round(measured_hz)) < 0.5 * measured_hz / len(index)
+        return float(round(measured_hz, 0 if whole else 3))
+    span_s = float(np.nanmax(stamps_s) - np.nanmin(stamps_s))
+    lost = 1 - len(index) / (span_s * measured_hz)
+    raise UserError(
+        f"It states no rate, and its time stamps are too uneven to give one: it has {len(index)} "
+        f"rows in {span_s:.1f} s, and about {measured_hz:.0f} a second between gaps"
+        + (f", so at least {lost:.0%} of the samples were lost" if lost > 0.02 else "")
+        + ". Give the amplifier's rate with --rate."
+    )
+
+
+def _doubt(stamps_s: Floats, index: Ints, rate_hz: float) -> tuple[str, ...]:
+    measured_hz, _ = _fit(stamps_s, index) or (rate_hz, False)
+    if abs(measured_hz / rate_hz - 1) < NEAR:
+        return ()
+    return (f"The time stamps give a rate of {measured_hz:.1f} Hz, not {rate_hz:g} Hz.",)
