@@ -24,7 +24,7 @@ VENV = ROOT / ".venv"
 SUPPORTED = ("3.12", "3.11")  # ONNX Runtime needs 3.11, and PsychoPy stops at 3.12
 WINDOWS = sys.platform == "win32"
 
-# What Qt and PsychoPy load, and the Debian package of each.
+# What Qt, PsychoPy and the alarm load, and the Debian package of each.
 LIBRARIES = {
     "libEGL.so.1": "libegl1",
     "libGL.so.1": "libgl1",
@@ -34,6 +34,7 @@ LIBRARIES = {
     "libfontconfig.so.1": "libfontconfig1",
     "libglib-2.0.so.0": "libglib2.0-0",
     "libgssapi_krb5.so.2": "libgssapi-krb5-2",
+    "libportaudio.so.2": "libportaudio2",
     "libpulse.so.0": "libpulse0",
     "libxcb-cursor.so.0": "libxcb-cursor0",
     "libxcb-icccm.so.4": "libxcb-icccm4",
