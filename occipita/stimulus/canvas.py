@@ -1,0 +1,98 @@
+"""Draw boxes and texts in the current OpenGL window, in two calls however many there are."""
+
+import ctypes
+import time
+
+import numpy as np
+from pyglet import gl
+
+from occipita.arrays import Floats
+from occipita.stimulus.lettering import rasterise
+from occipita.stimulus.picture import Text
+
+CORNERS = [0, 1, 2, 1, 2, 3, 0, 3]  # a box's columns, as x and y of each corner in turn
+KEPT = 200  # texts that are no longer shown stay ready, up to this many
+
+
+class Canvas:
+    """Pixels from the top left corner."""
+
+    def __init__(self, size: tuple[int, int]) -> None:
+        self._size = size
+        self._lettered: dict[Text, tuple[int, gl.GLuint]] = {}  # a display list and its texture
+        self._shown: list[Text] = []
+        self._lists = np.empty(0, np.uint32)
+        gl.glUseProgram(0)
+        gl.glDisable(gl.GL_DEPTH_TEST)
+        gl.glDisable(gl.GL_DITHER)
+        gl.glBlendFunc(gl.GL_SRC_ALPHA, gl.GL_ONE_MINUS_SRC_ALPHA)
+        gl.glPixelStorei(gl.GL_UNPACK_ALIGNMENT, 1)
+
+    def draw(self, boxes: Floats, texts: list[Text], budget_s: float = np.inf) -> None:
+        """New texts are lettered until `budget_s` is spent; the rest wait for the next frame."""
+        if texts != self._shown:
+            self._prepare(texts, time.perf_counter() + budget_s)
+        gl.glMatrixMode(gl.GL_PROJECTION)
+        gl.glLoadIdentity()
+        gl.glOrtho(0, self._size[0], self._size[1], 0, -1, 1)
+        gl.glMatrixMode(gl.GL_MODELVIEW)
+        gl.glLoadIdentity()
+
+        corners = np.ascontiguousarray(boxes[:, CORNERS], np.float32)
+        colours = np.repeat(boxes[:, 4:].astype(np.float32), 4, axis=0)
+        gl.glEnableClientState(gl.GL_VERTEX_ARRAY)
+        gl.glEnableClientState(gl.GL_COLOR_ARRAY)
+        gl.glVertexPointer(2, gl.GL_FLOAT, 0, corners.ctypes.data)
+        gl.glColorPointer(3, gl.GL_FLOAT, 0, colours.ctypes.data)
+        gl.glDrawArrays(gl.GL_QUADS, 0, len(colours))
+        gl.glDisableClientState(gl.GL_COLOR_ARRAY)
+        gl.glDisableClientState(gl.GL_VERTEX_ARRAY)
+
+        gl.glEnable(gl.GL_TEXTURE_2D)
+        gl.glCallLists(len(self._lists), gl.GL_UNSIGNED_INT, self._lists.ctypes.data)
+        gl.glDisable(gl.GL_TEXTURE_2D)
+
+    def _prepare(self, texts: list[Text], deadline_s: float) -> None:
+        self._shown, lists = [], []
+        spent = False
+        for text in texts:
+            lettered = self._lettered.pop(text, None)
+            if lettered is None:
+                if spent:
+                    continue
+                lettered = _letter(text)
+                spent = time.perf_counter() > deadline_s
+            self._lettered[text] = lettered  # the most recently shown come last
+            self._shown.append(text)
+            lists.append(lettered[0])
+        self._lists = np.array(lists, np.uint32)
+        while len(self._lettered) > len(texts) + KEPT:
+            display_list, texture = self._lettered.pop(next(iter(self._lettered)))
+            gl.glDeleteLists(display_list, 1)
+            gl.glDeleteTextures(1, ctypes.byref(texture))
+
+
+def _letter(text: Text) -> tuple[int, gl.GLuint]:
+    ink = rasterise(text)
+    height, width = ink.shape
+    texture = gl.GLuint()
+    gl.glGenTextures(1, ctypes.byref(texture))
+    gl.glBindTexture(gl.GL_TEXTURE_2D, texture)
+    gl.glTexParameteri(gl.GL_TEXTURE_2D, gl.GL_TEXTURE_MIN_FILTER, gl.GL_NEAREST)
+    gl.glTexParameteri(gl.GL_TEXTURE_2D, gl.GL_TEXTURE_MAG_FILTER, gl.GL_NEAREST)
+    form = (width, height, 0, gl.GL_ALPHA, gl.GL_UNSIGNED_BYTE)
+    gl.glTexImage2D(gl.GL_TEXTURE_2D, 0, gl.GL_ALPHA8, *form, ink.ctypes.data)
+
+    left = text.x - width // 2
+    top = text.top + (text.height - height) // 2 * text.middle
+    display_list = gl.glGenLists(1)
+    gl.glNewList(display_list, gl.GL_COMPILE)
+    gl.glBindTexture(gl.GL_TEXTURE_2D, texture)
+    gl.glColor3f(*text.colour)
+    gl.glBegin(gl.GL_QUADS)
+    for across, down in ((0, 0), (1, 0), (1, 1), (0, 1)):
+        gl.glTexCoord2f(across, down)
+        gl.glVertex2f(left + across * width, top + down * height)
+    gl.glEnd()
+    gl.glEndList()
+    return display_list, texture

@@ -1,0 +1,46 @@
+"""Ask about the screen from any process. OpenGL stays in a child, and nothing flickers."""
+
+from dataclasses import dataclass, replace
+from multiprocessing.connection import Connection
+
+from occipita.child import Child
+from occipita.errors import UserError
+from occipita.paradigm import Paradigm
+from occipita.stimulus.monitors import Monitor, find_monitors
+from occipita.stimulus.presenter import Presenter
+from occipita.stimulus.settings import PresenterSettings
+from occipita.stimulus.status import Display
+
+
+@dataclass(frozen=True)
+class DisplayCheck:
+    """The display as measured, or why a real session would be refused on it."""
+
+    display: Display | None
+    problem: str | None
+
+
+def check_display(paradigm: Paradigm, settings: PresenterSettings) -> DisplayCheck:
+    """Open the presenter as a real session would, and close it. This takes a few seconds."""
+    with Presenter(paradigm, replace(settings, simulated=False)) as presenter:
+        presenter.allow_flicker()  # only to skip the warning: it is sent no scene
+        try:
+            return DisplayCheck(presenter.wait_ready(), None)
+        except UserError as error:
+            return DisplayCheck(None, str(error))
+
+
+def list_monitors(timeout_s: float = 30.0) -> list[Monitor]:
+    """The monitors in the presenter's order; none where there is no screen."""
+    child = Child(_send_monitors)
+    try:
+        return next(iter(child.receive(timeout_s)), [])
+    finally:
+        child.close()
+
+
+def _send_monitors(connection: Connection) -> None:
+    try:
+        connection.send(find_monitors())
+    except UserError:
+        connection.send([])

@@ -1,0 +1,41 @@
+"""The monitors, as the presenter numbers them. Call these only in a process meant for OpenGL."""
+
+import os
+import sys
+from dataclasses import dataclass
+
+from occipita.errors import UserError
+
+NO_SCREEN = (
+    "The flicker's window cannot open: there is no screen, or it has no OpenGL ({cause}). Run "
+    "this on a computer's own desktop, with its graphics driver installed."
+)
+
+
+@dataclass(frozen=True)
+class Monitor:
+    index: int
+    width: int
+    height: int
+
+
+def find_monitors() -> list[Monitor]:
+    """This also prepares the process for PsychoPy, so call it before importing that."""
+    os.environ["PSYCHOPYNOPACKAGES"] = "1"  # or it puts its own folders on the import path
+    sys.stdout = sys.stderr  # it logs to standard output, which may be carrying commands
+    import pyglet
+
+    pyglet.options["debug_gl"] = False  # a check after every OpenGL call
+    try:
+        screens = pyglet.canvas.get_display().get_screens()
+    except Exception as error:  # each system's has its own class
+        raise UserError(NO_SCREEN.format(cause=error)) from error
+    return [Monitor(index, screen.width, screen.height) for index, screen in enumerate(screens)]
+
+
+def choose_monitor(monitors: list[Monitor], index: int) -> Monitor:
+    """PsychoPy would open on the first monitor instead of a missing one, and say nothing."""
+    if not 0 <= index < len(monitors):
+        choices = ", ".join(f"{m.index} ({m.width}×{m.height})" for m in monitors)
+        raise UserError(f"There is no monitor {index}. Plug it in, or choose from: {choices}.")
+    return monitors[index]

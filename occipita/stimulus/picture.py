@@ -1,0 +1,202 @@
+"""Turn a scene into boxes and texts, in pixels from the window's top left corner."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from occipita.arrays import Floats
+from occipita.frames import GREY
+from occipita.layout import layout
+from occipita.paradigm import Paradigm
+from occipita.stimulus.scene import Scene
+
+Colour = tuple[float, float, float]
+Box = tuple[float, ...]  # left, top, right, bottom, red, green, blue
+
+# The marks differ in weight as well as in hue, and their hues suit the colour-blind.
+CUE: Colour = (1.0, 0.69, 0.0)
+WINNING: Colour = (0.34, 0.71, 0.91)
+CHOSEN: Colour = (0.25, 0.9, 0.65)
+FAULT: Colour = (0.55, 0.1, 0.08)
+INK: Colour = (0.93, 0.94, 0.95)
+FAINT: Colour = (0.62, 0.65, 0.69)
+BAR: Colour = (0.42, 0.47, 0.53)
+TRACK: Colour = (0.13, 0.14, 0.16)
+FIXATION: Colour = (0.1, 0.36, 0.75)  # shows on black, on grey and on white
+
+LEADING = 0.35  # the evidence from which a target is shown as winning
+SHORT = 2  # a caption of so few characters stands on its square
+
+
+@dataclass(frozen=True)
+class Text:
+    """Plain text, centred at the top of its box (or in its middle), and shrunk to fit."""
+
+    text: str
+    x: int  # of the box's centre
+    top: int
+    width: int
+    height: int
+    font_px: int
+    colour: Colour = INK
+    bold: bool = False
+    middle: bool = False
+
+
+def encode(luminance: Floats, gamma: float) -> Floats:
+    """The pixel values, from 0 to 1, at which a screen of this gamma gives a linear luminance."""
+    return luminance ** (1 / gamma)
+
+
+class Picture:
+    """One paradigm in one window."""
+
+    def __init__(self, paradigm: Paradigm, size: tuple[int, int]) -> None:
+        self._width, self._height = width, height = size
+        self._gamma = paradigm.stimulus.gamma
+        self._places = layout(paradigm, width / height)
+        self._rows = {place.label: row for row, place in enumerate(self._places)}
+        x, y, side = np.array([(place.x, place.y, place.size) for place in self._places]).T
+        x, y, self._side = (1 + x) * width / 2, (1 - y) * height / 2, np.round(side * height)
+        left, top = np.round(x - self._side / 2), np.round(y - self._side / 2)
+        self.squares = np.column_stack([left, top, left + self._side, top + self._side])
+        self._unit = np.maximum(1, np.round(self._side / 64))  # the weight of a fine line
+        self._tracks = self.squares[:, [0, 3, 2, 3]] + np.outer(self._unit, [0, 7, 0, 10])
+        centres = np.round(np.column_stack([x, y, x, y]))
+        self._dots = _painted(centres + np.outer(self._unit, [-2, -2, 2, 2]), FIXATION)
+        self._captions: tuple[object, list[Text], Floats] | None = None
+
+    def boxes(self, scene: Scene, luminance: Floats) -> Floats:
+        """Rows (n, 7) of left, top, right, bottom, red, green and blue, to be drawn in order."""
+        parts = [np.reshape(self._furniture(scene), (-1, 7))]
+        if scene.squares:
+            grey = encode(np.append(luminance, GREY), self._gamma)
+            leader = _leader(scene.evidence)
+            parts = [
+                np.column_stack([self.squares, grey, grey, grey]),
+                self._captioned(scene)[1],
+                self._bars(scene, leader),
+                np.reshape(self._marks(scene, leader), (-1, 7)),
+                *parts,
+            ]
+        return np.concatenate(parts)
+
+    def texts(self, scene: Scene) -> list[Text]:
+        """What matters most comes first."""
+        texts = [self._line(scene.fault, 0, 0.1, 0.036, INK, bold=True, middle=True)]
+        if not scene.squares:
+            top = 0.2 if len(scene.message) > 200 else 0.38
+            texts.append(self._line(scene.title, top, 0.11, 0.06, INK, bold=True, middle=True))
+            texts.append(self._line(scene.message, top + 0.13, 0.75 - top, 0.036, FAINT, 1.25))
+        elif not scene.fault:
+            texts.append(self._line(scene.title, 0.006, 0.054, 0.038, INK, bold=True, middle=True))
+            texts.append(self._line(scene.message, 0.06, 0.04, 0.026, FAINT))
+        texts = [text for text in texts if text.text]
+        return texts + self._captioned(scene)[0] if scene.squares else texts
+
+    def _line(
+        self,
+        text: str,
+        top: float,
+        height: float,
+        font: float,
+        colour: Colour,
+        width: float = np.inf,
+        **style: bool,
+    ) -> Text:
+        """Text across the window. Lengths are shares of its height."""
+        top_px, height_px, font_px = (round(share * self._height) for share in (top, height, font))
+        width_px = round(min(0.94 * self._width, width * self._height))
+        return Text(text, self._width // 2, top_px, width_px, height_px, font_px, colour, **style)
+
+    def _captioned(self, scene: Scene) -> tuple[list[Text], Floats]:
+        """The captions, and a dot to fixate for each square that carries none."""
+        key = (dict(scene.captions), scene.only)
+        if self._captions is None or self._captions[0] != key:
+            captions = [scene.captions.get(place.label, place.caption) for place in self._places]
+            texts = [
+                self._caption(row, caption, scene.only is None or label in scene.only)
+                for (label, row), caption in zip(self._rows.items(), captions, strict=True)
+                if caption
+            ]
+            dotted = [not 0 < len(caption) <= SHORT for caption in captions]
+            self._captions = key, texts, self._dots[dotted]
+        return self._captions[1:]
+
+    def _caption(self, row: int, caption: str, awake: bool) -> Text:
+        left, top, right, _ = self.squares[row].tolist()
+        x, side = round((left + right) / 2), round(right - left)
+        if len(caption) <= SHORT:
+            colour = FIXATION if awake else FAINT
+            return Text(caption, x, round(top), side, side, side // 3, colour, True, middle=True)
+        top = round(self._tracks[row, 3] + 2 * self._unit[row])
+        width = round(self._places[row].caption_width * self._height)
+        height = min(round(0.34 * side), self._height - top)
+        font_px = round(min(0.2 * side, 0.04 * self._height))
+        return Text(caption, x, top, width, height, font_px, INK if awake else BAR)
+
+    def _bars(self, scene: Scene, leader: int | None) -> Floats:
+        if len(scene.evidence) != len(self._places) - 1:
+            return np.empty((0, 7))
+        tracks = _painted(self._tracks[:-1], TRACK)
+        bars = _painted(self._tracks[:-1], BAR)
+        filled = np.fmin(np.fmax(scene.evidence, 0), 1)
+        if leader is not None:
+            bars[leader, 4:] = WINNING
+        if (chosen := self._rows.get(scene.chosen or "", len(bars))) < len(bars):
+            filled[chosen], bars[chosen, 4:] = 1, CHOSEN
+        bars[:, 2] = bars[:, 0] + filled * self._side[:-1]
+        return np.concatenate([tracks, bars])
+
+    def _marks(self, scene: Scene, leader: int | None) -> list[Box]:
+        marks = []
+        if leader is not None and leader < len(self._places):
+            marks += self._outline(leader, 2, 3, WINNING)
+        if scene.cue in self._rows:
+            row = self._rows[scene.cue]
+            marks += self._outline(row, 3, 5, CUE) + self._pointers(row)
+        if scene.chosen in self._rows:
+            marks += self._outline(self._rows[scene.chosen], 1, 5, CHOSEN)
+        return marks
+
+    def _outline(self, row: int, inner: int, outer: int, colour: Colour) -> list[Box]:
+        """A frame round a square, between two distances from it in fine lines."""
+        left, top, right, bottom = self.squares[row].tolist()
+        near, far = inner * float(self._unit[row]), outer * float(self._unit[row])
+        return [
+            (left - far, top - far, right + far, top - near, *colour),
+            (left - far, bottom + near, right + far, bottom + far, *colour),
+            (left - far, top - far, left - near, bottom + far, *colour),
+            (right + near, top - far, right + far, bottom + far, *colour),
+        ]
+
+    def _pointers(self, row: int) -> list[Box]:
+        """A tab on each side, which tells a cue from feedback by its shape."""
+        left, top, right, bottom = self.squares[row].tolist()
+        unit, y = float(self._unit[row]), round((top + bottom) / 2)
+        return [
+            (left - 15 * unit, y - 2 * unit, left - 5 * unit, y + 2 * unit, *CUE),
+            (right + 5 * unit, y - 2 * unit, right + 15 * unit, y + 2 * unit, *CUE),
+        ]
+
+    def _furniture(self, scene: Scene) -> list[Box]:
+        width, height = self._width, self._height
+        boxes: list[Box] = []
+        if scene.fault:
+            boxes.append((0, 0, width, round(0.1 * height), *FAULT))
+        if scene.done is not None:
+            top = height - max(3, round(0.007 * height))
+            boxes.append((0, top, width, height, *TRACK))
+            boxes.append((0, top, width * min(max(scene.done, 0), 1), height, *WINNING))
+        return boxes
+
+
+def _painted(corners: Floats, colour: Colour) -> Floats:
+    boxes = np.empty((len(corners), 7))
+    boxes[:, :4], boxes[:, 4:] = corners, colour
+    return boxes
+
+
+def _leader(evidence: tuple[float, ...]) -> int | None:
+    best = max(evidence, default=0.0)
+    return evidence.index(best) if best >= LEADING else None

@@ -1,0 +1,196 @@
+"""The PsychoPy window."""
+
+import gc
+import threading
+import time
+from contextlib import ExitStack, closing
+from typing import Any
+
+import numpy as np
+from pylsl import local_clock
+from wakepy import keep
+
+from occipita.arrays import Floats
+from occipita.errors import UserError
+from occipita.frames import GREY
+from occipita.paradigm import Paradigm
+from occipita.stimulus.monitors import NO_SCREEN, Monitor, choose_monitor, find_monitors
+from occipita.stimulus.picture import Picture
+from occipita.stimulus.scene import Scene
+from occipita.stimulus.screen import Key, sleep_until
+from occipita.stimulus.settings import PresenterSettings
+from occipita.stimulus.status import Display
+from occipita.stimulus.timing import FlipClock, measure_refresh
+from occipita.stimulus.window_systems import window_system
+
+TITLE = "occipita presenter"
+SHARE = {"full": 1.0, "windowed": 0.6, "compact": 0.36}  # of the monitor's width and height
+MARGIN_PX = 56  # between a compact window and the monitor's corner, to clear a task bar
+WARM_FLIPS = 20
+TIMED_FLIPS = (16, 120)  # a few are enough to find that there is no vsync
+LETTERING_S = 0.0002  # during flicker, a frame begins no new text after this
+LOOK_EVERY_S = 0.2
+MEASURING = Scene(squares=False, message="Measuring the screen…")
+
+
+class Window:
+    """A `Screen`. It measures its refresh rate as it opens, and raises UserError if unfit."""
+
+    def __init__(self, paradigm: Paradigm, settings: PresenterSettings, pace_hz: float) -> None:
+        self.visible = True
+        self._settings = settings
+        self._keys: list[Key] = []
+        self._hidden = self._minimised = self._covered = False
+        self._closing = threading.Event()
+        with ExitStack() as stack:
+            monitor = choose_monitor(find_monitors(), settings.monitor)
+            self._window = stack.enter_context(closing(_open(monitor, settings)))
+            self._handle = self._window.winHandle
+            self._listen()
+            if settings.window == "compact":
+                self._system = window_system(self._handle)
+                self._system.keep_on_top()
+                self._set_hidden(True)  # which gives the focus back to the program that had it
+                self._set_hidden(False)
+            self._prepare(paradigm)
+            self.display = self._measure(pace_hz)
+            self._clock = FlipClock(
+                self.display.refresh_hz, self._swap(), gain=0 if self.display.self_paced else 0.1
+            )
+            if not settings.simulated:  # a simulated participant sees through other windows
+                stack.enter_context(keep.presenting(on_fail="warn"))
+                lookout = threading.Thread(target=self._look_out, daemon=True)
+                lookout.start()
+                stack.callback(lookout.join)
+                stack.callback(self._closing.set)
+            self._resources = stack.pop_all()
+
+    def next_flip_s(self) -> float:
+        return self._clock.next_flip_s(local_clock())
+
+    def draw(self, scene: Scene, luminance: Floats) -> None:
+        if scene.hidden != self._hidden:
+            self._set_hidden(scene.hidden)
+        if not (self._hidden or self._minimised):
+            boxes, texts = self._picture.boxes(scene, luminance), self._picture.texts(scene)
+            self._canvas.draw(boxes, texts, LETTERING_S if scene.flickers else np.inf)
+
+    def flip(self, due_s: float) -> tuple[float, int]:
+        on_screen = not (self._hidden or self._minimised)
+        self.visible = on_screen and not self._covered
+        if self.display.self_paced or not on_screen:
+            sleep_until(due_s)
+        if on_screen:
+            flip_s = self._swap()
+        else:
+            self._handle.dispatch_events()
+            flip_s = local_clock()
+        if flip_s < due_s - self._clock.period_s / 2:  # some drivers stop waiting once covered
+            sleep_until(due_s)
+            flip_s = local_clock()
+        return flip_s, self._clock.flipped(flip_s)
+
+    def take_keys(self) -> list[Key]:
+        keys, self._keys = self._keys, []
+        return keys
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def _swap(self) -> float:
+        """PsychoPy's flip reads the keyboard and waits for the refresh, but has its own clock."""
+        self._window.flip()
+        return local_clock()
+
+    def _listen(self) -> None:
+        from pyglet.window import key
+
+        names: dict[int, Key] = {key.ESCAPE: "escape", key.RETURN: "enter", key.NUM_ENTER: "enter"}
+
+        def on_key_press(symbol: int, modifiers: int) -> None:
+            if symbol in names:
+                self._keys.append(names[symbol])
+
+        def on_mouse_press(*where: object) -> None:
+            if self._settings.window == "compact":  # it has no keyboard
+                self._keys.append("escape")
+
+        self._handle.on_key_press = on_key_press
+        self._handle.on_mouse_press = on_mouse_press
+        self._handle.on_close = lambda: self._keys.append("escape")
+        self._handle.on_hide = lambda: setattr(self, "_minimised", True)
+        self._handle.on_show = lambda: setattr(self, "_minimised", False)
+
+    def _prepare(self, paradigm: Paradigm) -> None:
+        """Draw everything once unseen, so that fonts and shaders load before any flicker."""
+        from occipita.stimulus.canvas import Canvas
+
+        width, height = (int(pixels) for pixels in self._window.frameBufferSize)
+        self._size = width, height
+        self._picture, self._canvas = Picture(paradigm, self._size), Canvas(self._size)
+        self._still = np.full(len(paradigm.targets), GREY)
+        self.draw(Scene(title="Ready", message="Ready"), self._still)
+        self._window.clearBuffer()
+
+    def _measure(self, pace_hz: float) -> Display:
+        gc.disable()
+        try:
+            warm_s = self._time_flips(np.zeros(WARM_FLIPS))
+            delay_s = 0.35 * float(np.median(np.diff(warm_s)))
+            for count in TIMED_FLIPS[not self._settings.simulated :]:
+                delayed = np.arange(count) % 2 == 1
+                display = measure_refresh(self._time_flips(delay_s * delayed), delayed, self._size)
+            return display
+        except UserError:
+            if not self._settings.simulated:
+                raise
+            return Display(pace_hz, self_paced=True, size=self._size)
+        finally:
+            gc.enable()
+
+    def _time_flips(self, delays_s: Floats) -> Floats:
+        flips_s = []
+        for delay_s in delays_s:
+            time.sleep(delay_s)
+            self.draw(MEASURING, self._still)
+            flips_s.append(self._swap())
+        return np.array(flips_s)
+
+    def _set_hidden(self, hidden: bool) -> None:
+        self._handle.set_visible(not hidden)
+        self._hidden, self._minimised = hidden, False
+        if not hidden and self._settings.window == "compact":
+            self._system.keep_on_top()
+
+    def _look_out(self) -> None:
+        """Asking takes a round trip to the window system, which a frame should not wait for."""
+        system = window_system(self._handle)
+        while not self._closing.wait(LOOK_EVERY_S):
+            self._covered = not system.can_be_seen()
+
+
+def _open(monitor: Monitor, settings: PresenterSettings) -> Any:
+    full = settings.window == "full"
+    whole = np.array([monitor.width, monitor.height])
+    size = whole if full else np.minimum(whole, settings.size or whole * SHARE[settings.window])
+    corner = np.maximum(0, whole - size - MARGIN_PX)
+    try:
+        from psychopy import logging
+
+        logging.console.setLevel(logging.CRITICAL)
+        from psychopy.visual import Window as PsychoPyWindow
+
+        return PsychoPyWindow(
+            size=size.astype(int),
+            pos=corner.tolist() if settings.window == "compact" else None,
+            screen=monitor.index,
+            fullscr=full,
+            allowGUI=settings.window == "windowed",
+            title=TITLE,
+            color="black",
+            units="pix",
+            checkTiming=False,  # its estimate can be None, and then it assumes 60 Hz
+            autoLog=False,
+        )
+    except Exception as error:  # pyglet's, OpenGL's, or a missing system library's
+        raise UserError(NO_SCREEN.format(cause=error)) from error

@@ -1,0 +1,134 @@
+"""What PsychoPy does not offer: staying on top, and knowing whether a window can be seen.
+
+Each class takes a pyglet window, whose native handle pyglet has no public name for.
+"""
+
+import os
+import sys
+from contextlib import suppress
+from typing import Any, Protocol
+
+
+class WindowSystem(Protocol):
+    def keep_on_top(self) -> None:
+        """Keep the window above others, and from taking the keyboard's focus."""
+
+    def can_be_seen(self) -> bool:
+        """False while the screen is locked, or another window covers this one's centre."""
+
+
+def window_system(window: Any) -> WindowSystem:
+    """Use each one from a single thread."""
+    systems: dict[str, Any] = {"win32": Windows, "darwin": MacOS}
+    return systems.get(sys.platform, X11)(window)
+
+
+class X11:
+    def __init__(self, window: Any) -> None:
+        from Xlib.display import Display
+
+        self._display = Display()
+        self._root = self._display.screen().root
+        self._window = self._display.create_resource_object("window", window._window)
+        self._centre = window.width // 2, window.height // 2
+        self._logind = Logind()
+
+    def keep_on_top(self) -> None:
+        from Xlib import X, Xutil
+        from Xlib.protocol.event import ClientMessage
+
+        atom = self._display.intern_atom
+        self._window.set_wm_hints(flags=Xutil.InputHint, input=0)
+        add = [1, atom("_NET_WM_STATE_ABOVE"), atom("_NET_WM_STATE_SKIP_TASKBAR"), 1, 0]
+        self._root.send_event(
+            ClientMessage(window=self._window, client_type=atom("_NET_WM_STATE"), data=(32, add)),
+            event_mask=X.SubstructureRedirectMask | X.SubstructureNotifyMask,
+        )
+        self._display.sync()
+
+    def can_be_seen(self) -> bool:
+        from Xlib.error import BadWindow
+
+        if self._logind.locked():
+            return False
+        top = self._root
+        with suppress(BadWindow):  # another program's window closed under our hands
+            while top and top.id != self._window.id:
+                top = top.translate_coords(self._window, *self._centre).child
+            return bool(top)
+        return False
+
+
+class Logind:
+    """GNOME's lock screen is not a window, so the login manager is asked too, if there is one."""
+
+    def __init__(self) -> None:
+        from jeepney.io.blocking import open_dbus_connection
+
+        self._bus = None
+        if "XDG_SESSION_TYPE" in os.environ:
+            with suppress(OSError):
+                self._bus = open_dbus_connection("SYSTEM")
+
+    def locked(self) -> bool:
+        from jeepney import DBusAddress, Properties
+
+        if self._bus is None:
+            return False
+        login = "org.freedesktop.login1"
+        session = DBusAddress("/org/freedesktop/login1/session/auto", login, f"{login}.Session")
+        with suppress(OSError):
+            reply = self._bus.send_and_get_reply(Properties(session).get("LockedHint"), timeout=1)
+            return reply.body == (("b", True),)
+        return False
+
+
+class Windows:
+    def __init__(self, window: Any) -> None:
+        self._hwnd = window._hwnd
+
+    def keep_on_top(self) -> None:
+        import win32con as con
+        import win32gui
+
+        style = win32gui.GetWindowLong(self._hwnd, con.GWL_EXSTYLE)
+        style |= con.WS_EX_NOACTIVATE | con.WS_EX_TOOLWINDOW
+        win32gui.SetWindowLong(self._hwnd, con.GWL_EXSTYLE, style)
+        in_place = con.SWP_NOMOVE | con.SWP_NOSIZE | con.SWP_NOACTIVATE
+        win32gui.SetWindowPos(self._hwnd, con.HWND_TOPMOST, 0, 0, 0, 0, in_place)
+
+    def can_be_seen(self) -> bool:
+        import pywintypes
+        import win32con as con
+        import win32gui
+        import win32service
+
+        try:
+            win32service.OpenInputDesktop(0, False, con.DESKTOP_SWITCHDESKTOP).CloseDesktop()
+            left, top, right, bottom = win32gui.GetWindowRect(self._hwnd)
+            found = win32gui.WindowFromPoint(((left + right) // 2, (top + bottom) // 2))
+        except pywintypes.error:  # the lock screen's desktop is closed to us
+            return False
+        return found == self._hwnd or bool(win32gui.IsChild(self._hwnd, found))
+
+
+class MacOS:
+    def __init__(self, window: Any) -> None:
+        import objc
+
+        self._window = objc.objc_object(c_void_p=window._nswindow.ptr)
+
+    def keep_on_top(self) -> None:
+        import AppKit
+
+        self._window.setLevel_(AppKit.NSFloatingWindowLevel)
+        AppKit.NSApp().setActivationPolicy_(AppKit.NSApplicationActivationPolicyAccessory)
+        AppKit.NSApp().deactivate()
+
+    def can_be_seen(self) -> bool:
+        import AppKit
+        import Quartz
+
+        locked = (Quartz.CGSessionCopyCurrentDictionary() or {}).get("CGSSessionScreenIsLocked")
+        uncovered = self._window.occlusionState() & AppKit.NSWindowOcclusionStateVisible
+        return bool(uncovered) and not locked
