@@ -30,7 +30,9 @@ class Network(nn.Module):
 
     def features(self, windows: Tensor) -> Tensor:
         """(batch, backbone.feature_count): what the label head and the domain head see."""
-        return self.backbone(self.front(windows))
+        # Scaling each window keeps an artefact, or a change of gain, from passing for a response.
+        power = windows.square().mean(dim=(1, 2), keepdim=True)
+        return self.backbone(self.front(windows / (power + 1e-12).sqrt()))
 
     def forward(self, windows: Tensor) -> Tensor:
         return self.head(self.features(windows))

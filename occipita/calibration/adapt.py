@@ -1,0 +1,106 @@
+"""Adapt a source to one person with stages 2 and 3 of TriS-DANN, and export it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from occipita.arrays import Floats
+from occipita.calibration.cohort import settings_for, source_for
+from occipita.calibration.source import Source, key_of, load_source, weights_of
+from occipita.calibration.trisdann import PAPER, Settings, align, train
+from occipita.calibration.windows import Person, fit_person
+from occipita.decoder.network import NetworkModel, NetworkScorer
+from occipita.decoder.signal import Trial
+from occipita.errors import UserError
+from occipita.models.export import Deployed, export_onnx
+from occipita.models.network import Network
+from occipita.paradigm import Paradigm
+from occipita.progress import Progress, silent
+
+FINAL_SHARE = 0.3  # of stage 3's steps, which also see the held-out trials
+TOLERANCE = 1e-3  # between torch's probabilities and ONNX Runtime's
+
+
+@dataclass(frozen=True)
+class Adapted:
+    model: NetworkModel
+    held_out_model: NetworkModel  # the same network, before it saw the held-out trials
+    filters_hz: tuple[tuple[float, float], ...]  # each Gabor filter's centre and σ
+    weights: dict[str, Floats]  # the trainable network, and its input filter as "taps"
+
+
+def adapt(
+    trials: Sequence[Trial],
+    paradigm: Paradigm,
+    *,
+    source: Source | Path | None = None,
+    network: str = "gafb-tcnn",
+    held_out: Sequence[Trial] = (),
+    settings: Settings | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Adapted:
+    """Learn from `trials`, and only at the end from `held_out` too. They share no EEG.
+
+    With no `source`, a simulated cohort's is used. The settings default to those that the source
+    was made for.
+    """
+    source = open_source(source, paradigm, network, progress)
+    settings = settings or _settings_of(source, paradigm)
+    person = fit_person(trials, paradigm, settings)
+    model, stage = source.network(settings.dropout), settings.fine_tune
+    align(model, source.draw, person.real, settings.align, settings.domain_weight, seed, progress)
+
+    final = replace(stage, rate=stage.rate / 2, steps=round(FINAL_SHARE * stage.steps))
+    first = replace(stage, steps=stage.steps - final.steps) if held_out else stage
+    train(model, person.draw, first, seed, progress, "Fine-tuning the network")
+    exported = before = export_checked(model, person)
+    if held_out:
+        person = person.learning_from([*trials, *held_out])
+        train(model, person.draw, final, seed + 1, progress, "Finishing the network")
+        exported = export_checked(model, person)
+    weights = weights_of(model, halved=True) | {"taps": person.taps}
+    return Adapted(exported, before, model.front.filters_hz(), weights)
+
+
+def open_source(
+    source: Source | Path | None, paradigm: Paradigm, network: str, progress: Progress = silent
+) -> Source:
+    """The source to adapt. One that was made for another paradigm or network is refused."""
+    if source is None:
+        return source_for(paradigm, network, progress)
+    if not isinstance(source, Source):
+        source = load_source(source)
+    has = source.key.describe()
+    needs = key_of(paradigm, network, _settings_of(source, paradigm)).describe()
+    if differences := [f"{k} {has[k]}, not {needs[k]}" for k in has if has[k] != needs[k]]:
+        raise UserError(
+            f"The source was made for the {'; the '.join(differences)}. Make one for this "
+            "paradigm with `occipita pretrain`, or leave out --source."
+        )
+    return source
+
+
+def _settings_of(source: Source, paradigm: Paradigm) -> Settings:
+    if source.key.electrodes:
+        return PAPER
+    return replace(settings_for(paradigm), components=source.key.channels)
+
+
+def export_checked(network: Network, person: Person) -> NetworkModel:
+    """Export the network behind the person's input filter, and hold it to torch's answers."""
+    deployed = Deployed(network, person.taps)
+    example = torch.tensor(person.examples).float()
+    model = NetworkModel(export_onnx(deployed, example[:1], person.precision))
+    with torch.no_grad():
+        expected = deployed(example).exp().numpy()
+    error = np.abs(np.exp(NetworkScorer(model, cuda=False).run(example.numpy())) - expected).max()
+    if not error <= TOLERANCE:
+        raise UserError(
+            f"The exported network differs from the trained one by {error:.2g}. Reinstall torch "
+            "and onnxruntime, or calibrate with --decoder evidence."
+        )
+    return model

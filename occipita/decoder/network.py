@@ -1,0 +1,117 @@
+"""The adapted network as a scorer, in ONNX Runtime."""
+
+import contextlib
+import ctypes
+import functools
+import io
+import json
+import os
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from occipita.arrays import Floats
+from occipita.decoder.signal import STEP, Signal
+from occipita.errors import UserError
+
+CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+BATCH = 64  # windows run at once; more fall out of the processor's cache
+
+
+@dataclass(frozen=True)
+class NetworkModel:
+    """An ONNX file from EEG (batch, samples, electrodes) to log-probabilities (batch, classes)."""
+
+    onnx: bytes
+
+
+class NetworkScorer:
+    """A `Scorer`. `provider` is where it really runs: CUDA if that works, and else the CPU."""
+
+    def __init__(self, model: NetworkModel, cuda: bool = True) -> None:
+        self._session = _open_on_cuda(model) if cuda and _has_cuda_driver() else None
+        self._session = self._session or _open(model, CPU)
+        self.provider: str = self._session.get_providers()[0]
+        self._samples, electrodes = self._session.get_inputs()[0].shape[1:]
+        self._past = np.full((self._samples - STEP, electrodes), np.nan, np.float32)
+        metadata = self._session.get_modelmeta().custom_metadata_map
+        self._precision = np.array(json.loads(metadata["precision"]))
+        self._classes = self.run(np.zeros((1, self._samples, electrodes))).shape[1]
+
+    def run(self, windows: Floats) -> Floats:
+        """Log-probabilities (n, classes) of valid EEG (n, samples, electrodes)."""
+        return self._session.run(None, {"eeg": np.asarray(windows, np.float32)})[0]
+
+    def feed(self, signal: Signal) -> Floats:
+        eeg = np.concatenate([self._past, self._mended(signal.eeg)], dtype=np.float32)
+        self._past = eeg[len(signal) :].copy()
+        if len(signal) == STEP and not np.isnan(eeg.sum()):  # live, nearly always
+            return self.run(eeg[None]).astype(float)
+        starts = np.arange(0, len(signal), STEP)
+        invalid = np.concatenate([[0], np.cumsum(np.isnan(eeg).any(axis=1))])
+        steps = np.flatnonzero(invalid[starts] == invalid[starts + self._samples])
+        scores = np.zeros((len(starts), self._classes))
+        for first in range(0, len(steps), BATCH):
+            batch = steps[first : first + BATCH]
+            scores[batch] = self.run(eeg[starts[batch, None] + np.arange(self._samples)])
+        return scores
+
+    def _mended(self, eeg: Floats) -> Floats:
+        """Guess dead electrodes from the others, in each sample where at least half still work."""
+        missing = np.isnan(eeg)
+        if not missing.any():
+            return eeg
+        eeg = eeg.copy()
+        for dead in np.unique(missing, axis=0):
+            if 0 < dead.sum() <= len(dead) / 2:
+                rows, own = (missing == dead).all(axis=1), self._precision[dead]
+                weights = np.linalg.lstsq(own[:, dead], -own[:, ~dead])[0]
+                eeg[np.ix_(rows, dead)] = eeg[np.ix_(rows, ~dead)] @ weights.T
+        return eeg
+
+
+def _runtime() -> Any:
+    # Set before the import, this is the only switch that keeps it from calling Microsoft.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    return onnxruntime
+
+
+def _open(model: NetworkModel, provider: str) -> Any:
+    runtime = _runtime()
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads = 1  # a pool would wake late, and spin beside the presenter
+    options.log_severity_level = 4
+    # TF32 would move the scores by a thousandth, and CUDA must give the CPU's answers.
+    providers = [(CUDA, {"use_tf32": 0}), CPU] if provider == CUDA else [CPU]
+    try:
+        return runtime.InferenceSession(model.onnx, options, providers, enable_fallback=False)
+    except Exception as error:  # its errors share no other base
+        raise UserError(f"The network cannot be loaded ({error}). Calibrate again.") from error
+
+
+def _open_on_cuda(model: NetworkModel) -> Any:
+    """A session that has run on CUDA, or None. Being listed as available proves nothing."""
+    runtime = _runtime()
+    if CUDA not in runtime.get_available_providers():
+        return None
+    runtime.set_default_logger_severity(4)
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.suppress(Exception):
+        runtime.preload_dlls()
+        session = _open(model, CUDA)
+        session.run(None, {"eeg": np.zeros((1, *session.get_inputs()[0].shape[1:]), np.float32)})
+        return session
+    return None
+
+
+@functools.cache
+def _has_cuda_driver() -> bool:
+    """Asked first, since trying CUDA in vain loads hundreds of megabytes of libraries."""
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    return True
