@@ -76,7 +76,8 @@ class _Floor:
 
     def _fit(self, jitter_s: float) -> None:
         time_s, lag_s = np.array(self.points).T
-        if apart := (len(time_s) + 1) // 2 if len(time_s) > 1 else 0:
+        if len(time_s) > 1:
+            apart = (len(time_s) + 1) // 2
             span_s = np.maximum(time_s[apart:] - time_s[:-apart], BLOCK_S / 2)
             slope = median(((lag_s[apart:] - lag_s[:-apart]) / span_s).tolist())
             doubt = (jitter_s / len(time_s) ** 1.5) ** 2  # an early slope may be only jitter
@@ -193,19 +194,19 @@ class Clock:
     def _open_gap(self, excess_s: Floats, cut_short: bool) -> None:
         assert self._floor is not None
         stamps, late_s = self._stamps[: len(excess_s)], float(excess_s.min())
-        jump_s = float(excess_s[0]) - self._last_excess_s
+        # A slow clock creeps up where a loss jumps, and a jittery stream may end inside a burst.
+        creeping = excess_s[0] - self._last_excess_s < 0.4 / self.rate_hz
+        jittery = self._floor.tolerance_s > 1 / self.rate_hz
         if stamps[0] < self._oldest_stamp:
             self._restart(RESET_GAP_S)
-        elif cut_short and late_s < PATIENCE_S[1] and self._floor.tolerance_s > 1 / self.rate_hz:
-            self._place(len(excess_s))  # a jittery stream may end inside a burst
         elif late_s > MAX_GAP_S:
             self._restart(MAX_GAP_S)
-        elif jump_s < 0.4 / self.rate_hz:  # a slow clock creeps up; a loss jumps
-            self._place(len(excess_s))
-        elif late_s > 0:
-            self._lost[0] += max(round(late_s * self.true_rate_hz), 1)
-        else:  # the clock is reset just after these late samples
+        elif (stamps < self._oldest_stamp).any():  # merely late, just before a reset
             self._place(int((stamps < self._oldest_stamp).argmax()))
+        elif creeping or (cut_short and jittery and late_s < PATIENCE_S[1]):
+            self._place(int(excess_s.argmin()) + 1)
+        else:
+            self._lost[0] += max(round(late_s * self.true_rate_hz), 1)
 
     def _restart(self, gap_s: float) -> None:
         """Leave a gap, and find the floor anew."""

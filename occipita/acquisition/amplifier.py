@@ -1,0 +1,85 @@
+"""What every source of live EEG looks like."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from occipita.arrays import Floats, Ints
+from occipita.channels import is_eeg
+from occipita.errors import UserError
+
+
+@dataclass(frozen=True)
+class Stream:
+    """An amplifier's stream. `channels`, `types` and `units` have an entry for every column."""
+
+    name: str
+    rate_hz: float
+    channels: tuple[str, ...]
+    types: tuple[str, ...] = ()
+    units: tuple[str, ...] = ()
+    host: str = ""
+    source_id: str = ""
+    dtype: str = "float64"
+    labelled: bool = True
+    own_labels: tuple[str, ...] = ()  # the stream's own, where the user has renamed them
+    xml: str = field(default="", repr=False, compare=False)  # its LSL description
+
+    @property
+    def address(self) -> str:
+        return f"{self.name}@{self.host}" if self.host else self.name
+
+    @property
+    def is_eeg(self) -> tuple[bool, ...]:
+        types = self.types or ("",) * len(self.channels)
+        return tuple(
+            is_eeg(label) and is_eeg(kind) for label, kind in zip(self.channels, types, strict=True)
+        )
+
+    @property
+    def eeg_channels(self) -> tuple[str, ...]:
+        return tuple(label for label, eeg in zip(self.channels, self.is_eeg, strict=True) if eeg)
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Samples (n, columns) and their stamps (n,), as the amplifier gave them."""
+
+    stamps: Floats
+    samples: Floats
+    offset_s: float = 0.0  # added to the stamps, this gives this machine's LSL time
+    lost: Ints | None = None  # (n,): before each sample, where a packet counter tells
+    restarted: bool = False  # the first since a reconnection
+
+
+class Amplifier(Protocol):
+    """Reconnects by itself: while it is away, `pull` gives nothing."""
+
+    stream: Stream
+    trouble: str | None  # why it cannot come back unaided, and the remedy
+
+    def pull(self, timeout_s: float) -> Chunk | None:
+        """Whatever has arrived, as soon as anything has."""
+        ...
+
+    def discard(self) -> None:
+        """Drop what arrived while nobody was pulling."""
+        ...
+
+    def impedance(self) -> dict[str, float] | None:
+        """Each electrode's impedance in ohms, if this amplifier can measure it."""
+        ...
+
+    def close(self) -> None: ...
+
+
+class NoStream(UserError):
+    """Nothing was found yet. The caller may try again."""
+
+
+class SeveralStreams(UserError):
+    """The user has to choose."""
+
+    def __init__(self, message: str, streams: Sequence[Stream] = ()) -> None:
+        super().__init__(message)
+        self.streams = tuple(streams)

@@ -1,0 +1,210 @@
+"""Any amplifier that has an LSL stream: finding it, reading it, and finding it again."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from xml.etree import ElementTree
+
+import numpy as np
+import pylsl
+from pylsl.util import LostError
+from pylsl.util import TimeoutError as LslTimeout
+
+from occipita.acquisition.amplifier import Chunk, NoStream, SeveralStreams, Stream
+from occipita.acquisition.labels import name_channels, recall_channels
+from occipita.acquisition.xdf import DTYPES
+from occipita.errors import UserError
+from occipita.lsl import configure, searches_network
+
+EEG_TYPES = ("eeg", "exg")
+SEARCH_S = 1.0  # every stream answers within one round, so a second one is never overlooked
+REPLY_S = 5.0
+SILENCE_S = 2.0  # after this, look for a restarted stream even though the old one has not closed
+OFFSET_EVERY_S = 5.0
+FOREIGN_CLOCK_S = 60.0  # stamps this far from LSL's clock are from another, such as Unix time
+
+
+def find_streams(wait_s: float = SEARCH_S) -> list[Stream]:
+    """The EEG streams that are running now."""
+    return [recall_channels(stream) for _, stream in _search(None, wait_s)]
+
+
+def connect(
+    name: str | None = None, channels: Sequence[str] | None = None, wait_s: float = 10.0
+) -> "LslAmplifier":
+    """Open the stream with this name, name@host or source id, or else the only EEG stream."""
+    configure()
+    deadline = pylsl.local_clock() + wait_s
+    while True:
+        found = _search(name, SEARCH_S)
+        if len(found) > 1:
+            raise _several([recall_channels(stream) for _, stream in found])
+        if found:
+            info, own = found[0]
+            _check(info)
+            stream = name_channels(own, channels) if channels else recall_channels(own)
+            with suppress(LostError, LslTimeout):
+                return LslAmplifier(info, own, stream)
+        if pylsl.local_clock() >= deadline:
+            raise _absent(name)
+
+
+class LslAmplifier:
+    """Stamps are left raw, since liblsl's dejittering hides lost samples.
+
+    liblsl's own recovery is off. It is silent, and it follows a source id, which some programs
+    leave out, change at each start, or share between streams.
+    """
+
+    def __init__(self, info: pylsl.StreamInfo, own: Stream, stream: Stream) -> None:
+        self.stream = stream
+        self.trouble: str | None = None
+        self._own = own
+        self._inlet: pylsl.StreamInlet | None = None
+        self._restarted = False
+        # A stream with a twin is known only by its source id, lest it be taken for the twin.
+        self._twins = {twin.uid() for twin in self._namesakes(0.3)} - {info.uid()}
+        self._open(info)
+
+    def pull(self, timeout_s: float) -> Chunk | None:
+        if self._inlet is not None:
+            try:
+                samples, stamps = self._inlet.pull_chunk(timeout_s, min_samples=1, as_numpy=True)
+            except LostError:
+                self._inlet = None
+            else:
+                if len(stamps):
+                    return self._chunk(stamps.copy(), samples.copy())  # frees the large buffer
+        if self._inlet is None or pylsl.local_clock() - self._heard > SILENCE_S:
+            with suppress(LostError, LslTimeout):
+                self._reopen()
+        return None
+
+    def discard(self) -> None:
+        if self._inlet is not None:
+            self._inlet.flush()
+
+    def impedance(self) -> None:
+        return None
+
+    def close(self) -> None:
+        self._inlet = None  # pylsl disconnects as the inlet is dropped
+
+    def _open(self, info: pylsl.StreamInfo) -> None:
+        inlet = pylsl.StreamInlet(info, recover=False)
+        self._offset_s = inlet.time_correction(REPLY_S)
+        inlet.open_stream(REPLY_S)
+        self._inlet, self._uid = inlet, info.uid()
+        self._heard = self._corrected = pylsl.local_clock()
+        self._epoch_s: float | None = None
+
+    def _chunk(self, stamps: np.ndarray, samples: np.ndarray) -> Chunk:
+        self._heard = now = pylsl.local_clock()
+        if now - self._corrected > OFFSET_EVERY_S and self._inlet is not None:
+            self._corrected = now
+            with suppress(LostError, LslTimeout):
+                self._offset_s = self._inlet.time_correction(0.0)
+        if self._epoch_s is None:
+            apart_s = now - (float(stamps[-1]) + self._offset_s)
+            self._epoch_s = apart_s if abs(apart_s) > FOREIGN_CLOCK_S else 0.0
+        restarted, self._restarted = self._restarted, False
+        return Chunk(stamps, samples, self._offset_s + self._epoch_s, restarted=restarted)
+
+    def _namesakes(self, wait_s: float) -> list[pylsl.StreamInfo]:
+        own = self._own
+        found = pylsl.resolve_streams(wait_s)
+        return [info for info in found if (info.name(), info.hostname()) == (own.name, own.host)]
+
+    def _reopen(self) -> None:
+        own = self._own
+        found = [info for info in self._namesakes(0.5) if info.uid() not in self._twins]
+        self._heard = pylsl.local_clock()
+        same = [info for info in found if own.source_id and info.source_id() == own.source_id]
+        found = same if same or self._twins else found
+        if len(found) != 1 or (self._inlet is not None and found[0].uid() == self._uid):
+            return
+        new = _describe(found[0])
+        if (new.rate_hz, new.channels, new.dtype) != (own.rate_hz, own.channels, own.dtype):
+            self.trouble = (
+                f"The stream {own.name} came back with other channels or another rate. "
+                "Restore its settings, or start a new session."
+            )
+            return
+        self._open(found[0])
+        self._restarted, self.trouble = True, None
+
+
+def _search(name: str | None, wait_s: float) -> list[tuple[pylsl.StreamInfo, Stream]]:
+    configure()
+    found = []
+    for info in pylsl.resolve_streams(wait_s):
+        names = (info.name(), f"{info.name()}@{info.hostname()}", info.source_id())
+        if name in names if name else _is_eeg(info):
+            with suppress(LostError, LslTimeout):
+                found.append((info, _describe(info)))
+    return sorted(found, key=lambda entry: (entry[1].address, entry[1].source_id))
+
+
+def _is_eeg(info: pylsl.StreamInfo) -> bool:
+    return info.type().strip().lower() in EEG_TYPES and info.channel_format() != pylsl.cf_string
+
+
+def _describe(info: pylsl.StreamInfo) -> Stream:
+    xml = pylsl.StreamInlet(info, recover=False).info(REPLY_S).as_xml()
+    root, count = ElementTree.fromstring(xml), info.channel_count()
+    listed = root.findall("desc/channels/channel")
+    if len(listed) != count:  # then which entry is which column is unknown
+        listed = [ElementTree.Element("channel")] * count
+    labels = [(entry.findtext("label") or entry.findtext("name") or "").strip() for entry in listed]
+    return Stream(
+        name=info.name(),
+        rate_hz=info.nominal_srate(),
+        channels=tuple(label or str(column + 1) for column, label in enumerate(labels)),
+        types=tuple(entry.findtext("type", "") for entry in listed),
+        units=tuple(entry.findtext("unit", "") for entry in listed),
+        host=info.hostname(),
+        source_id=info.source_id(),
+        dtype=DTYPES.get(root.findtext("channel_format", ""), "string"),
+        labelled=any(labels),
+        xml=xml,
+    )
+
+
+def _check(info: pylsl.StreamInfo) -> None:
+    if info.channel_format() == pylsl.cf_string:
+        raise UserError(f"The stream {info.name()} carries text, not EEG. Choose another stream.")
+    if info.nominal_srate() <= 0:
+        raise UserError(
+            f"The stream {info.name()} states no sampling rate. Set the rate in the program that "
+            "sends it, or choose its stream of raw EEG."
+        )
+
+
+def _several(streams: list[Stream]) -> SeveralStreams:
+    def handle(stream: Stream) -> str:
+        for kind in ("name", "address", "source_id"):
+            value = getattr(stream, kind)
+            if value and sum(getattr(other, kind) == value for other in streams) == 1:
+                return str(value)
+        return f"{stream.address} (stop or rename its twin)"
+
+    choices = "; ".join(
+        f"{handle(stream)} ({len(stream.channels)} channels at {stream.rate_hz:g} Hz)"
+        for stream in streams
+    )
+    return SeveralStreams(
+        f"Several streams were found. Choose one with --stream: {choices}.", streams
+    )
+
+
+def _absent(name: str | None) -> NoStream:
+    what = f"No stream called {name}" if name else "No EEG stream"
+    if searches_network():
+        where = "on the network. Start the amplifier's LSL stream, and check both firewalls."
+    else:
+        where = (
+            "on this machine. Start the amplifier's LSL stream or, if it runs on another "
+            "machine, add --network."
+        )
+    others = sorted({f"{info.name()} ({info.type()})" for info in pylsl.resolve_streams(0.2)})
+    seen = f" These streams are running: {', '.join(others)}." if others else ""
+    return NoStream(f"{what} was found {where}{seen}")

@@ -1,0 +1,271 @@
+"""One live session: the reading thread, the clock and the recorder, behind one object."""
+
+import logging
+import math
+import threading
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+from pylsl import local_clock
+
+from occipita.acquisition import session
+from occipita.acquisition.amplifier import Amplifier, Chunk
+from occipita.arrays import Floats, Ints
+from occipita.clock import MAX_GAP_S, Clock, spread
+from occipita.frames import Frames
+from occipita.lsl import configure
+from occipita.paradigm import Paradigm
+from occipita.recording import Control, Event
+
+STALE_S = 1.0  # older samples are recorded but not decoded
+STALL_S = 1.5
+OFFSET_EVERY_S = 5.0
+NOTICE_EVERY_S = 5.0
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """What to give the pipeline, in this order, and what to tell the user."""
+
+    controls: tuple[Control, ...]
+    samples: Floats  # (n, columns); a lost sample is a row of NaN
+    notices: tuple[str, ...]
+
+
+class Session:
+    """Serves one pipeline, and journals all that it hands over, so that replay equals live.
+
+    Reading and recording go on however slowly `pull` is called. Without `path`, nothing is saved.
+    """
+
+    def __init__(
+        self,
+        amplifier: Amplifier,
+        paradigm: Paradigm,
+        path: Path | None = None,
+        settings: Mapping[str, Any] | None = None,
+    ) -> None:
+        configure()
+        self.stream, self.path = amplifier.stream, path
+        self.lost_s = 0.0
+        self._amplifier = amplifier
+        self._recorder = path and session.start_recorder(
+            path, self.stream, paradigm, settings or {}, local_clock()
+        )
+        self._clock = Clock(self.stream.rate_hz)
+        self._held = np.empty((0, len(self.stream.channels)), self.stream.dtype)
+        self._ready: list[Floats] = []
+        self._placed = self._handed = 0
+        self._arrival = threading.Condition()  # guards the clock, and what is held or ready
+        self._heard: float | None = None
+        self._offset: tuple[float, float] = (-math.inf, math.nan)  # when it was last saved, and it
+        self._restarted = False
+        self._crash: str | None = None
+        self._last_frame_s = -math.inf
+        self._notices = _Notices(self.stream.name)
+        self._closing = threading.Event()
+        amplifier.discard()
+        self._thread = threading.Thread(target=self._read, name="acquisition", daemon=True)
+        self._thread.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def time_s(self) -> float:
+        """How much `pull` has handed over."""
+        return self._handed / self.stream.rate_hz
+
+    @property
+    def age_s(self) -> float:
+        """How long ago the newest sample that was handed over was measured."""
+        return self.time_of(local_clock()) - self.time_s if self._handed else math.inf
+
+    @property
+    def state(self) -> Literal["waiting", "streaming", "stalled"]:
+        if self._heard is None:
+            return "waiting"
+        return "stalled" if local_clock() - self._heard > STALL_S else "streaming"
+
+    @property
+    def fault(self) -> str | None:
+        """What needs the user, if anything does."""
+        unsaved = self._recorder.error if self._recorder else None
+        return self._crash or unsaved or self._amplifier.trouble
+
+    def time_of(self, stamp: float) -> float:
+        """An LSL time of this machine on the time base. NaN until the first sample."""
+        with self._arrival:
+            return float(self._clock.time_of(stamp))
+
+    def pull(self, timeout_s: float = 0.05) -> Batch:
+        """All that is ready, as soon as anything is."""
+        with self._arrival:
+            self._arrival.wait_for(lambda: self._ready, timeout_s)
+            ready, self._ready = self._ready, []
+            restarted = self._restarted and bool(ready)
+            self._restarted &= not restarted
+        samples = np.concatenate(ready) if ready else spread(self._held[:0], np.empty(0, int))
+        valid = ~np.isnan(samples).all(axis=1)
+        controls = [self.control("reconnect")] if restarted else []
+        skipped_s = 0.0
+        if valid.any():
+            oldest_s = (self._handed + int(valid.argmax())) / self.stream.rate_hz
+            if self.time_of(local_clock()) - oldest_s > STALE_S:
+                skipped_s = len(samples) / self.stream.rate_hz
+                controls.append(self.control("skip", skipped_s))
+        self._handed += len(samples)
+        self.lost_s += int((~valid).sum()) / self.stream.rate_hz
+        notices = self._notices.update(self, restarted, skipped_s)
+        return Batch(tuple(controls), samples, notices)
+
+    def show(self, frames: Frames) -> Frames:
+        """Record frames that have LSL stamps, and give them back on the time base."""
+        with self._arrival:
+            time_s = self._clock.time_of(frames.time_s)
+        time_s[time_s > self.time_s + MAX_GAP_S] = np.nan  # beyond what the clock will count
+        latest_s = np.fmax.accumulate(np.concatenate([[self._last_frame_s], time_s]))
+        fed = time_s > latest_s[:-1]
+        self._last_frame_s = latest_s[-1]
+        if self._recorder:
+            rows = np.column_stack([frames.luminance, time_s, np.where(fed, self.time_s, np.nan)])
+            self._recorder.add_numbers(session.FRAMES, frames.time_s, rows)
+        return Frames(time_s[fed], frames.luminance[fed].astype(np.float64))
+
+    def control(self, kind: Any, value: float = 0.0) -> Control:
+        """Journal a control that the pipeline is about to be given."""
+        control = Control(self.time_s, kind, value)
+        self._journal("control", asdict(control))
+        return control
+
+    def sent(self, command: Any) -> None:
+        """Journal a command of the decoder's."""
+        self._journal("command", asdict(command))
+
+    def mark(self, text: str, stamp: float) -> None:
+        """Record a raw marker. It never becomes a cue."""
+        if self._recorder:
+            self._recorder.add_text(session.MARKERS, stamp, text)
+
+    def event(self, text: str, start_stamp: float, stop_stamp: float) -> Event:
+        """Journal a span given in LSL time: a cue only once its trial is whole and good."""
+        start_s, stop_s = self.time_of(start_stamp), self.time_of(stop_stamp)
+        return self.add(Event(start_s, stop_s - start_s, text))
+
+    def add(self, event: Event) -> Event:
+        """Journal an event that is already on the time base."""
+        if math.isfinite(event.onset_s + event.duration_s):
+            self._journal("event", asdict(event))
+        return event
+
+    def retract(self, event: Event) -> None:
+        self._journal("retract", asdict(event))
+
+    def note(self, **settings: Any) -> None:
+        """Journal settings that were not known at the start, such as `refresh_hz`."""
+        self._journal("settings", settings)
+
+    def sync(self) -> None:
+        if self._recorder:
+            self._recorder.sync()
+
+    def close(self) -> None:
+        """Finish the file. The amplifier stays open."""
+        if self._closing.is_set():
+            return
+        self._closing.set()
+        self._thread.join()
+        self.control("disarm")  # live never decoded what was recorded after the last pull
+        with self._arrival:
+            self._release(self._clock.flush())
+        if self._recorder:
+            self._recorder.close()
+
+    def _read(self) -> None:
+        try:
+            while not self._closing.is_set():
+                if chunk := self._amplifier.pull(0.1):
+                    self._receive(chunk)
+        except Exception as error:
+            log.exception("Reading %s failed", self.stream.name)
+            self._crash = f"Reading {self.stream.name} failed ({error}). Start a new session."
+
+    def _receive(self, chunk: Chunk) -> None:
+        self._heard = now = local_clock()
+        self._record(chunk, now)
+        lost = np.zeros(len(chunk.stamps), np.int64) if chunk.lost is None else chunk.lost.copy()
+        with self._arrival:
+            if chunk.restarted and self._clock.started:
+                self._release(self._clock.flush())
+                lost[0] = max(lost[0], 1)  # never a join, whatever the stamps say
+                self._restarted = True
+            self._held = np.concatenate([self._held, chunk.samples])
+            self._release(self._clock.feed(chunk.stamps + chunk.offset_s, lost))
+
+    def _record(self, chunk: Chunk, now: float) -> None:
+        if not self._recorder:
+            return
+        self._recorder.add_numbers(session.EEG, chunk.stamps, chunk.samples)
+        if chunk.offset_s != self._offset[1] or now - self._offset[0] > OFFSET_EVERY_S:
+            self._recorder.add_offset(session.EEG, now - chunk.offset_s, chunk.offset_s)
+            if chunk.offset_s != self._offset[1]:
+                index = self._placed + len(self._held)
+                self._journal("offset", {"index": index, "offset_s": chunk.offset_s})
+            self._offset = (now, chunk.offset_s)
+
+    def _release(self, lost: Ints) -> None:
+        if not len(lost):
+            return
+        for at in np.flatnonzero(lost):
+            self._journal("gap", {"index": self._placed + at, "lost": lost[at]})
+        self._ready.append(spread(self._held[: len(lost)], lost))
+        self._held = self._held[len(lost) :]
+        self._placed += len(lost)
+        self._arrival.notify()
+
+    def _journal(self, kind: str, fields: Mapping[str, Any]) -> None:
+        if self._recorder:
+            self._recorder.add_text(session.JOURNAL, local_clock(), session.entry(kind, fields))
+
+
+class _Notices:
+    """Says each thing once, and sums up losses and skips so that a bad link is no flood."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._stalled = False
+        self._fault: str | None = None
+        self._told_lost_s = self._skipped_s = 0.0
+        self._told = -math.inf
+
+    def update(self, live: Session, restarted: bool, skipped_s: float) -> tuple[str, ...]:
+        notices = []
+        stalled, fault = live.state == "stalled", live.fault
+        if stalled and not self._stalled:
+            notices.append(f"{self._name} has stopped sending. Check its power and its link.")
+        elif restarted:
+            notices.append(f"{self._name} has reconnected.")
+        elif self._stalled and not stalled:
+            notices.append(f"{self._name} is sending again.")
+        if fault and fault != self._fault:
+            notices.append(fault)
+        self._stalled, self._fault = stalled, fault
+        self._skipped_s += skipped_s
+        lost_s = live.lost_s - self._told_lost_s
+        if (lost_s or self._skipped_s) and local_clock() - self._told > NOTICE_EVERY_S:
+            if lost_s:
+                notices.append(f"{lost_s:.3g} s of EEG was lost on the way from {self._name}.")
+            if self._skipped_s:
+                notices.append(
+                    f"Decoding fell behind, and skipped {self._skipped_s:.1f} s to the present."
+                )
+            self._told, self._told_lost_s, self._skipped_s = local_clock(), live.lost_s, 0.0
+        return tuple(notices)
