@@ -28,6 +28,7 @@ RATE_HZ = 250
 PASS_HZ = [(6, 90), (14, 90), (22, 90)]
 STOP_HZ = [(4, 100), (10, 100), (16, 100)]
 DELAYS = 5  # TDCA's delayed copies, for which its window is this many samples longer
+MOST_ROWS = 200  # of pyRiemann's covariance; with 40 targets and 32 channels it would have 1280
 BUDGET_S = 1.0  # for each peer's timing
 
 
@@ -50,11 +51,15 @@ def meegkit(eeg, labels, hz, samples):
 
 
 def pyriemann(eeg, labels, hz, samples):
-    """Covariances in the tangent space, after one band-pass: its quickest usual form."""
-    band = butter(4, (min(hz) - 1, 45), "bandpass", fs=RATE_HZ, output="sos")
+    """Its method for SSVEP: the covariance of a band around each target, in the tangent space."""
+    bands = [butter(2, (f - 0.5, f + 0.5), "bandpass", fs=RATE_HZ, output="sos") for f in hz]
+
+    def extend(windows):
+        return np.concatenate([sosfilt(band, windows[..., :samples]) for band in bands], axis=1)
+
     model = make_pipeline(Covariances("lwf"), TangentSpace(), LogisticRegression())
-    model.fit(sosfilt(band, eeg[..., :samples]), labels)
-    return lambda window: model.predict(sosfilt(band, window[None, :, :samples]))
+    model.fit(extend(eeg), labels)
+    return lambda window: model.predict(extend(window[None]))
 
 
 def median_ms(classify, windows):
@@ -75,6 +80,7 @@ if __name__ == "__main__":
         "MetaBCI FBTRCA": metabci(FBTRCA, *inputs),
         "MetaBCI FBTDCA": metabci(FBTDCA, *inputs),
         "meegkit TRCA": meegkit(*inputs),
-        "pyRiemann": pyriemann(*inputs),
     }
+    if len(data["hz"]) * data["eeg"].shape[1] <= MOST_ROWS:
+        peers["pyRiemann"] = pyriemann(*inputs)
     print(json.dumps({name: median_ms(classify, inputs[0]) for name, classify in peers.items()}))

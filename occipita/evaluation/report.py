@@ -11,7 +11,7 @@ from occipita.decoder.verdict import Verdict
 from occipita.evaluation import figures
 from occipita.evaluation.online import Outcome
 from occipita.evaluation.page import Section, Tile, page, table
-from occipita.evaluation.session import Session, describe
+from occipita.evaluation.session import Session
 from occipita.evaluation.timeline import timeline
 from occipita.evaluation.wording import UNKNOWN, clock, counted, detail, figure, length
 from occipita.paradigm import Paradigm
@@ -24,7 +24,6 @@ RESULTS = {
     "hit": "✓ Hit",
     "wrong": "✕ Wrong",
     "miss": "○ Missed",
-    "quiet": "✓ No command",
     "false": "✕ False command",
 }
 
@@ -49,7 +48,7 @@ def calibration_report(profile: "Profile", notes: Sequence[str] = ()) -> str:
         Section(
             "Strength of each target",
             figures.bars(labels, [t.strength_db for t in targets], form="{:.1f} dB", flagged=weak),
-            "The response's power over the background's, in one window. Longer is better.",
+            "The response's power over the background's, in one window.",
         ),
         Section(
             "Expected response time",
@@ -66,7 +65,7 @@ def calibration_report(profile: "Profile", notes: Sequence[str] = ()) -> str:
     ]
     return page(
         "Calibration",
-        _subtitle(paradigm),
+        _subtitle(paradigm=paradigm),
         lead=verdict.summary,
         tiles=tiles,
         notes=[*verdict.advice, *notes],
@@ -87,15 +86,14 @@ def session_report(session: Session) -> str:
     counts = summary["commands_by_label"]
     body = figures.bars(list(counts), list(counts.values()), form="{:,}")
     sections.append(Section("Commands by target", body, "How often each target was chosen."))
-    if performance.outcomes:
+    if trials := [outcome for outcome in performance.outcomes if outcome.result != "quiet"]:
         header = ["Time", "Cue", "Result", "Sent", "Response"]
-        sections.append(Section("Trials", table(header, map(_trial_row, performance.outcomes))))
+        sections.append(Section("Trials", table(header, map(_trial_row, trials))))
     setup = {"decoder": session.decoder, "provider": session.provider, **session.details}
     sections.append(_setup_section(paradigm, setup))
     return page(
         TITLES[session.kind],
-        _subtitle(paradigm),
-        lead=" ".join(describe(summary)),
+        _subtitle(length(session.duration_s), paradigm=paradigm),
         tiles=_session_tiles(session, summary),
         notes=session.notes,
         sections=sections,
@@ -114,10 +112,11 @@ def _session_tiles(session: Session, summary: Mapping[str, Any]) -> list[Tile]:
         usable = float(session.steps.valid.mean()) if len(session.steps) else None
         tiles += [
             Tile("Commands", f"{summary['commands']:,}", f"in {length(session.duration_s)}"),
-            Tile("Usable signal", figure(usable, "{:.0%}"), "free of gaps and artefacts"),
+            Tile("Usable signal", figure(usable, "{:.1%}"), "free of gaps and artefacts"),
         ]
     if found.idle_s:
-        tiles.append(Tile("False commands", f"{found.false_per_min:.2f}", "a minute of idle"))
+        over = f"{found.false_commands} in {length(found.idle_s)} of idle"
+        tiles.append(Tile("False commands/min", f"{found.false_per_min:.2f}", over))
     if session.confusion:
         tiles.append(_window_tile(summary["accuracy"]["window_accuracy"], session.paradigm))
     return tiles
@@ -133,10 +132,10 @@ def _trial_row(outcome: Outcome) -> list[str]:
     ]
 
 
-def _subtitle(paradigm: Paradigm) -> str:
+def _subtitle(*facts: str, paradigm: Paradigm) -> str:
     targets = counted(len(paradigm.targets), "target")
     electrodes = counted(len(paradigm.channels), "electrode")
-    return f"{datetime.now():%Y-%m-%d %H:%M} · {targets} · {electrodes}"
+    return " · ".join([*facts, targets, electrodes, f"reported {datetime.now():%Y-%m-%d %H:%M}"])
 
 
 def _window_tile(accuracy: float, paradigm: Paradigm) -> Tile:

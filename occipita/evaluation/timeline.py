@@ -75,7 +75,7 @@ def _strip(
     performance: Performance,
     marks: list[tuple[str, Command]],
 ) -> Strip:
-    x = Axis(start_s, stop_s, 20 + 7 * min(max(map(_width, names)), NAME_WIDTH), 1012)
+    x = Axis(start_s, stop_s, 20 + 7 * min(max(map(_width, names)), NAME_WIDTH), 1004)
     lane = 30 if len(names) <= 9 else 18
     tick_s = next((s for s in TICK_STEPS_S if (stop_s - start_s) / s <= 12), TICK_STEPS_S[-1])
     spans = [
