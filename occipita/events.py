@@ -31,7 +31,7 @@ def frames_of(recording: Recording, paradigm: Paradigm) -> Frames | None:
     if paradigm.stimulus.phase == "unknown":
         return None
     if recording.frames is not None:
-        return recording.frames
+        return _columns_for(paradigm, recording.frames, recording.paradigm or paradigm)
     refresh_hz = paradigm.stimulus.refresh_hz or recording.refresh_hz or SMOOTH_REFRESH_HZ
     parts = []
     for span in flickers_of(recording, paradigm):
@@ -48,6 +48,18 @@ def flickers_of(recording: Recording, paradigm: Paradigm) -> list[Cue]:
     rules = _rules(recording, paradigm)
     spans = _spans(recording, paradigm, rules.model_copy(update={"start": ()}), (FLICKER,))
     return spans if spans or rules == Events() else _trials(recording, paradigm)
+
+
+def _columns_for(paradigm: Paradigm, frames: Frames, shown: Paradigm) -> Frames:
+    """Match targets by frequency, since one may have been dropped or moved since the recording."""
+    if paradigm.hz == shown.hz:
+        return frames
+    if absent := [f"{hz:g}" for hz in paradigm.hz if hz not in shown.hz]:
+        raise UserError(
+            f"This session showed {', '.join(f'{hz:g}' for hz in shown.hz)} Hz, and no target at "
+            f"{', '.join(absent)} Hz. Use a paradigm or a profile with its frequencies."
+        )
+    return Frames(frames.time_s, frames.luminance[:, [shown.hz.index(hz) for hz in paradigm.hz]])
 
 
 def _rules(recording: Recording, paradigm: Paradigm) -> Events:
@@ -82,6 +94,8 @@ def _spans(
     """The spans of the `wanted` labels. Each ends by the next one's start."""
     label_of = _matcher({label: label for label in (*paradigm.classes, FLICKER)} | rules.labels)
     events = sorted(recording.events, key=lambda event: event.onset_s)
+    if rules == Events() and recording.paradigm is None:
+        events = _pair_markers(events)
     marks = [
         Cue(event.onset_s, event.onset_s + event.duration_s, label)
         for event in events
@@ -105,6 +119,18 @@ def _spans(
         if stop_s - mark.start_s > PULSE_S:
             spans.append(replace(mark, stop_s=stop_s))
     return spans
+
+
+def _pair_markers(events: list[Event]) -> list[Event]:
+    """Read `8Hz start` and `8Hz stop`, as the presenter sends them over LSL, as one event."""
+    paired, opened_s = list(events), {}
+    for event in events:
+        text, _, edge = event.text.rpartition(" ")
+        if edge == "start":
+            opened_s[text] = event.onset_s
+        elif edge == "stop" and (start_s := opened_s.pop(text, None)) is not None:
+            paired.append(Event(start_s, event.onset_s - start_s, text))
+    return sorted(paired, key=lambda event: event.onset_s)
 
 
 def _onsets(events: list[Event], texts: tuple[str, ...]) -> np.ndarray:

@@ -30,7 +30,7 @@ def assemble(table: Table, given_hz: float | None) -> Recording:
     if not (rows := len(signals[0].values)):
         raise UserError("It holds no samples.")
     timing = time_table(table, rows, given_hz)
-    rate_hz, index = timing.rate_hz, np.cumsum(timing.lost + 1) - 1
+    rate_hz, index = timing.rate_hz, timing.index
     check_size(len(signals), index[-1] + 1, rate_hz)
 
     events = table.events

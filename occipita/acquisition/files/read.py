@@ -8,7 +8,7 @@ from pathlib import Path
 from occipita.acquisition.files import bids
 from occipita.acquisition.files.assemble import assemble
 from occipita.acquisition.files.table import MAX_BYTES, Options, Table, check_size, role_of
-from occipita.channels import rename
+from occipita.channels import SKIP, rename
 from occipita.errors import UserError
 from occipita.recording import Recording
 
@@ -92,7 +92,7 @@ def _read(path: Path, options: Options) -> Contents:
     bids.apply_sidecars(table, path)
     if options.channels and reader != "text":  # which needs the names to parse its columns
         _rename(table, options.channels)
-    others = [column.label for column in table.columns if column.role != "eeg"]
+    others = [c.label for c in table.columns if c.role != "eeg" and c.label not in ("", SKIP)]
     return Contents(assemble(table, options.rate_hz), path, table.format, (*others, *table.unused))
 
 

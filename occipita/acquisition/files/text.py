@@ -44,12 +44,8 @@ def read(path: Path, options: Options) -> Table:
         for place, name in enumerate(names):
             if name != labels[place]:
                 labels[place], roles[place] = name, _role(name, frame[kept[place]])
-    if "" in (
-        unnamed := [label for label, role in zip(labels, roles, strict=True) if role == "eeg"]
-    ):
-        raise UserError(
-            f"Its header leaves a column unnamed. Name all {len(unnamed)} EEG columns with --channels."
-        )
+    if ("", "eeg") in zip(labels, roles, strict=True):
+        raise UserError("Its header leaves a column unnamed. Name the columns with --channels.")
 
     stated = RATE.search(layout.preamble)
     table = Table("OpenBCI GUI" if is_gui else "text", [], notes=notes)
@@ -137,7 +133,7 @@ def _unnamed_labels(frame: pd.DataFrame, options: Options) -> list[str]:
         )
     if is_brainflow:
         count = min(len(options.channels), width - 3)
-        labels[1 + count :] = [f"Other {at + 1}" for at in range(1 + count, width)]
+        labels[1 + count :] = [SKIP] * (width - 1 - count)
         labels[-2:] = ["Timestamp", "Marker"]
     return labels
 

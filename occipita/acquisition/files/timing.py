@@ -6,13 +6,10 @@ import numpy as np
 
 from occipita.acquisition.files.table import Column, Table, check_size
 from occipita.arrays import Floats, Ints
-from occipita.clock import MAX_GAP_S, Placement, describe_loss, place
+from occipita.clock import Placement, describe_loss, place
 from occipita.errors import UserError
 
-COMMON_HZ = np.array(
-    [100, 120, 125, 128, 160, 200, 250, 256, 300, 400, 500, 512, 600, 1000, 1024, 1200, 2000, 2048]
-    + [2400, 2500, 4000, 4096, 4800, 5000, 8000, 8192, 10000, 16000, 16384]
-)
+COMMON_HZ = (160, 2500, 5000, *(hz * 2**n for hz in (100, 125, 128, 300) for n in range(8)))
 NEAR = 0.01  # an amplifier's clock may be off by this share
 SECONDS_IN = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "μs": 1e-6, "ns": 1e-9}
 
@@ -20,7 +17,7 @@ SECONDS_IN = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "μs
 @dataclass(frozen=True)
 class Timing:
     rate_hz: float
-    lost: Ints  # (rows,)
+    index: Ints  # (rows,): each row's place on the time base
     notes: tuple[str, ...]
     placement: Placement | None = None
 
@@ -32,27 +29,25 @@ def time_table(table: Table, rows: int, given_hz: float | None) -> Timing:
     if stamps_s is None and given_hz and table.rate_hz and abs(given_hz / table.rate_hz - 1) > 1e-6:
         raise UserError(f"It states a rate of {table.rate_hz:g} Hz. Leave out --rate {given_hz:g}.")
     index = np.arange(rows) if lost is None else np.cumsum(lost + 1) - 1
-    rate_hz = given_hz or _rate(table.rate_hz, stamps_s, index)
+    rate_hz = float(given_hz or _rate(table.rate_hz, stamps_s, index))
     check_size(1, rate_hz=rate_hz)
 
-    if stamps_s is not None and lost is None:
-        placement = place(stamps_s, rate_hz)
-        notes = placement.notes
-        if given_hz and not any("true rate" in note for note in notes):
-            notes += _doubt(stamps_s, placement.index, rate_hz)
-        return Timing(rate_hz, placement.lost, notes, placement)
-    if lost is None:
-        return Timing(rate_hz, np.zeros(rows, dtype=np.int64), ())
     if stamps_s is None:
-        return Timing(rate_hz, lost, describe_loss(lost, rate_hz))
-    # A counter may wrap, or count only the rows saved, so the stamps may show more loss. Where
-    # they are too rough to time a sample, only long silences count.
-    _, exact = _fit(stamps_s, index) or (0, False)
-    silence = np.nan_to_num(np.diff(stamps_s, prepend=stamps_s[0])) * rate_hz - 1
-    long = silence - lost > (0.5 if exact else 0.9 * rate_hz)
-    lost = np.where(long, np.minimum(silence, MAX_GAP_S * rate_hz).round().astype(np.int64), lost)
-    doubt = _doubt(stamps_s, np.cumsum(lost + 1) - 1, rate_hz)
-    return Timing(rate_hz, lost, describe_loss(lost, rate_hz) + doubt)
+        lost = np.diff(index, prepend=-1) - 1
+        return Timing(rate_hz, index, describe_loss(lost, rate_hz))
+
+    check_size(1, index[-1])
+    stamp_of_sample = np.full(index[-1] + 1, np.nan)
+    stamp_of_sample[index] = stamps_s
+    placement = place(stamp_of_sample, rate_hz)
+    unseen = placement.lost
+    if counter is not None and (np.diff(counter) < 0).any():
+        # A counter that wraps can miss only whole turns. Anything less was a late packet.
+        turn = round(_turn(counter) / (counter_step(counter) or 1))
+        unseen = np.round(unseen / turn).astype(np.int64) * turn
+    index = (np.cumsum(unseen + 1) - 1)[index]
+    notes = describe_loss(np.diff(index, prepend=-1) - 1, rate_hz)
+    return Timing(rate_hz, index, notes + _doubt(stamps_s, index, rate_hz), placement)
 
 
 def counter_step(values: Floats) -> int:
@@ -61,12 +56,16 @@ def counter_step(values: Floats) -> int:
     return next((step for step in (1, 2) if len(steps) and (steps == step).mean() > 0.8), 0)
 
 
+def _turn(counter: Floats) -> float:
+    """How far a counter goes before it begins again."""
+    return float(np.nanmax(counter) - np.nanmin(counter)) + (counter_step(counter) or 1)
+
+
 def _lost_by_counter(counter: Floats) -> Ints:
     step = counter_step(counter) or 1
     steps = np.nan_to_num(np.diff(counter, prepend=counter[0] - step), nan=step)
     if (steps < 0).any():
-        low, high = np.nanmin(counter), np.nanmax(counter)
-        steps %= 256 if 200 < high < 256 and high != 249 else high - low + step
+        steps %= _turn(counter)
     return np.maximum(np.round(steps / step).astype(np.int64) - 1, 0)
 
 
@@ -109,7 +108,7 @@ def _fit(stamps_s: Floats, index: Ints) -> tuple[float, bool] | None:
     if (covariance := float(x @ y)) <= 0:
         return None
     rate_hz = float(x @ x) / covariance
-    return rate_hz, bool(np.abs(y * rate_hz - x).max() < 0.6)
+    return rate_hz, bool(np.abs(y * rate_hz - x).max() < 0.6 and jumps.mean() < 0.02)
 
 
 def _rate(stated_hz: float | None, stamps_s: Floats | None, index: Ints) -> float:
@@ -119,7 +118,7 @@ def _rate(stated_hz: float | None, stamps_s: Floats | None, index: Ints) -> floa
             raise UserError("It states no rate, and has no times to give one. Give it with --rate.")
         return stated_hz
     measured_hz, exact = fit
-    common_hz = float(COMMON_HZ[np.abs(COMMON_HZ - measured_hz).argmin()])
+    common_hz = float(min(COMMON_HZ, key=lambda hz: abs(hz - measured_hz)))
     is_common = abs(measured_hz / common_hz - 1) < (0.002 if exact else NEAR)
     if stated_hz:
         if (exact or is_common) and abs(measured_hz / stated_hz - 1) > 2 * NEAR:
@@ -130,14 +129,13 @@ def _rate(stated_hz: float | None, stamps_s: Floats | None, index: Ints) -> floa
         return stated_hz
     if is_common:
         return common_hz
-    if exact:
-        whole = abs(measured_hz - round(measured_hz)) < 0.5 * measured_hz / len(index)
-        return float(round(measured_hz, 0 if whole else 3))
+    if exact and abs(measured_hz - round(measured_hz)) < 0.5 * measured_hz / len(index):
+        return round(measured_hz)
     span_s = float(np.nanmax(stamps_s) - np.nanmin(stamps_s))
     lost = 1 - len(index) / (span_s * measured_hz)
     raise UserError(
-        f"It states no rate, and its time stamps are too uneven to give one: it has {len(index)} "
-        f"rows in {span_s:.1f} s, and about {measured_hz:.0f} a second between gaps"
+        f"It states no rate, and its time stamps give no usual one: it has {len(index)} "
+        f"rows in {span_s:.1f} s, and about {measured_hz:.1f} a second between gaps"
         + (f", so at least {lost:.0%} of the samples were lost" if lost > 0.02 else "")
         + ". Give the amplifier's rate with --rate."
     )
