@@ -45,15 +45,27 @@ def layout(paradigm: Paradigm, aspect: float = 16 / 9) -> list[Place]:
     pitch = min(_distance(a, b, aspect) for a, b in combinations(centres, 2))
     usual = min(LARGEST, FILL * pitch)
     small = {IDLE, *(target.label for target in paradigm.targets if target.action == "pause")}
+    sizes = [
+        min(square.size or usual * (SMALL if label in small else 1), aspect)
+        for label, square in zip(paradigm.classes, squares, strict=True)
+    ]
+    centres = _within_window(centres, sizes, aspect)
     places = []
-    for label, square, (x, y) in zip(paradigm.classes, squares, centres, strict=True):
-        size = min(square.size or usual * (SMALL if label in small else 1), aspect)
-        x, y = _clip(x, 1 - size / aspect), _clip(y, 1 - size)
-        beside = [abs(x - u) * aspect / 2 for u, v in centres if 0 <= abs(y - v) / 2 < 0.9 * pitch]
+    for label, square, (x, y), size in zip(paradigm.classes, squares, centres, sizes, strict=True):
+        beside = [abs(x - u) * aspect / 2 for u, v in centres if abs(y - v) / 2 < 0.9 * pitch]
         room = min([aspect * (1 - abs(x)), *(gap for gap in beside if gap > size / 2)])
         caption = square.caption if square.caption is not None else "" if label == IDLE else label
         places.append(Place(label, caption, x, y, size, 0.94 * room))
     return places
+
+
+def _within_window(centres: list[Point], sizes: list[float], aspect: float) -> list[Point]:
+    """Lower all the squares together to clear the instructions, as far as there is room below."""
+    pairs = list(zip(centres, sizes, strict=True))
+    excess = max(y + 1.2 * size for (_, y), size in pairs) - TOP
+    room = min(y - 1.4 * size for (_, y), size in pairs) + 1
+    drop = max(0.0, min(excess, room))
+    return [(_clip(x, 1 - size / aspect), _clip(y - drop, 1 - size)) for (x, y), size in pairs]
 
 
 def _centres(squares: list[Square], aspect: float) -> list[Point]:

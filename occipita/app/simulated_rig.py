@@ -21,7 +21,6 @@ from occipita.stimulus.streams import CUE, StimulusReader, open_reader
 
 TICK_S = 0.02
 REACTION_S = (0.22, 0.34)  # from a cue to the gaze's arrival
-FORESIGHT_S = 0.04  # EEG this soon after the last frame cannot depend on a later one
 FRAMES_PATIENCE_S = 0.5
 SEARCH_S = 1.0
 TRIGGER = "Trigger Box"
@@ -78,8 +77,8 @@ class SimulatedRig:
         now_s, person = self._now_s(), self._person
         if now_s < self._stalled_until_s:
             return
-        if now_s - self._last_frame_s < FRAMES_PATIENCE_S:
-            now_s = min(now_s, self._last_frame_s + FORESIGHT_S)
+        if self.reader and now_s - self._last_frame_s < FRAMES_PATIENCE_S:
+            now_s = min(now_s, self._last_frame_s + 1 / self.reader.refresh_hz)
         count = int((now_s - person.time_s) * person.rate_hz)
         if count <= 0:
             return
@@ -179,7 +178,7 @@ def run_rig(
     source_id: str,
     ready: str,
 ) -> None:
-    """Send `ready`, and then the source id of each presenter that is followed."""
+    """Send `ready`, and then the source id and the labels of each presenter followed."""
     lsl.configure()
     threadpool_limits(1)
     rig = SimulatedRig(
@@ -193,7 +192,7 @@ def run_rig(
             before = rig.reader
             rig.tick()
             if rig.reader is not before:
-                connection.send(rig.reader and rig.reader.source_id)
+                connection.send(rig.reader and (rig.reader.source_id, rig.reader.paradigm.labels))
             time.sleep(TICK_S)
     finally:
         rig.watcher.close()

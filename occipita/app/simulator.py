@@ -31,6 +31,7 @@ class SimulatedAmplifier:
     ) -> None:
         self.name = name
         self.source_id = f"{NAME}-{uuid.uuid4().hex}"
+        self.labels: tuple[str, ...] = ()  # of the presenter that `following` last gave
         self._ready = False
         self._following: str | None = None
         self._child = Child(_simulate, seed, responder, day, name, self.source_id)
@@ -108,7 +109,7 @@ class SimulatedAmplifier:
             if message == READY:
                 self._ready = True
             else:
-                self._following = message
+                self._following, self.labels = message or (None, ())
 
 
 def _simulate(

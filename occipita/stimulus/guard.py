@@ -6,6 +6,7 @@ from occipita.stimulus.scene import WARNING, Scene
 from occipita.stimulus.status import Accepted, Escaped, Silenced, Status
 
 SILENCE_S = 1.0
+SILENCE_WITHOUT_SQUARES_S = 5.0  # words alone can do no harm, and starting up takes time
 
 ASK = Scene(
     squares=False,
@@ -59,10 +60,11 @@ class Guard:
 
     def scene(self, now_s: float) -> Scene:
         """What may be shown now."""
-        if self._heard_s is not None and now_s - self._heard_s > SILENCE_S and not self._silent:
+        wanted = self._order.scene
+        patience_s = SILENCE_S if wanted.squares else SILENCE_WITHOUT_SQUARES_S
+        if self._heard_s is not None and now_s - self._heard_s > patience_s and not self._silent:
             self._silent = True
             self._news.append(Silenced())
-        wanted = self._order.scene
         if wanted.hidden or self._dismissed:
             return HIDDEN
         if self._silent:

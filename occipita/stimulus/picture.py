@@ -25,7 +25,7 @@ TRACK: Colour = (0.13, 0.14, 0.16)
 FIXATION: Colour = (0.1, 0.36, 0.75)  # shows on black, on grey and on white
 
 LEADING = 0.35  # the evidence from which a target is shown as winning
-SHORT = 2  # a caption of so few characters stands on its square
+SHORT = 2  # if no caption has more characters than this, they stand on their squares
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,9 @@ class Picture:
         x, y, self._side = (1 + x) * width / 2, (1 - y) * height / 2, np.round(side * height)
         left, top = np.round(x - self._side / 2), np.round(y - self._side / 2)
         self.squares = np.column_stack([left, top, left + self._side, top + self._side])
-        self._unit = np.maximum(1, np.round(self._side / 64))  # the weight of a fine line
+        self._unit = np.maximum(
+            1, np.round(np.minimum(self._side, height / 4) / 64)
+        )  # the weight of a fine line
         self._tracks = self.squares[:, [0, 3, 2, 3]] + np.outer(self._unit, [0, 7, 0, 10])
         centres = np.round(np.column_stack([x, y, x, y]))
         self._dots = _painted(centres + np.outer(self._unit, [-2, -2, 2, 2]), FIXATION)
@@ -114,19 +116,20 @@ class Picture:
         key = (dict(scene.captions), scene.only)
         if self._captions is None or self._captions[0] != key:
             captions = [scene.captions.get(place.label, place.caption) for place in self._places]
+            inside = max(map(len, captions)) <= SHORT
             texts = [
-                self._caption(row, caption, scene.only is None or label in scene.only)
+                self._caption(row, caption, inside, scene.only is None or label in scene.only)
                 for (label, row), caption in zip(self._rows.items(), captions, strict=True)
                 if caption
             ]
-            dotted = [not 0 < len(caption) <= SHORT for caption in captions]
+            dotted = [not (inside and caption) for caption in captions]
             self._captions = key, texts, self._dots[dotted]
         return self._captions[1:]
 
-    def _caption(self, row: int, caption: str, awake: bool) -> Text:
+    def _caption(self, row: int, caption: str, inside: bool, awake: bool) -> Text:
         left, top, right, _ = self.squares[row].tolist()
         x, side = round((left + right) / 2), round(right - left)
-        if len(caption) <= SHORT:
+        if inside:
             colour = FIXATION if awake else FAINT
             return Text(caption, x, round(top), side, side, side // 3, colour, True, middle=True)
         top = round(self._tracks[row, 3] + 2 * self._unit[row])

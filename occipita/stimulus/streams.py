@@ -1,5 +1,6 @@
-"""The presenter's two LSL streams: each flip's luminances, and markers that open and close spans."""
+"""The presenter's LSL streams: each flip's luminances, and markers that open and close spans."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -118,16 +119,13 @@ class StimulusReader:
 
 
 def open_reader(source_id: str | None, timeout_s: float) -> StimulusReader | None:
-    """Read the presenter with this id, or with None the newest. None if there is none."""
+    """Read the presenter with this id, or with None the first found. None if there is none."""
     lsl.configure()
     which = f" and source_id='{source_id}'" if source_id else ""
-    found = pylsl.resolve_bypred(f"name='{FRAMES_STREAM}'{which}", 1, timeout_s)
-    if not found:
-        return None
-    frames = max(found, key=lambda info: info.created_at())
-    query = f"name='{MARKERS_STREAM}' and source_id='{frames.source_id()}'"
-    markers = pylsl.resolve_bypred(query, 1, CONNECT_S)
-    try:
-        return StimulusReader(frames, markers[0]) if markers else None
-    except (LostError, LslTimeoutError):
-        return None
+    query = f"(name='{FRAMES_STREAM}' or name='{MARKERS_STREAM}'){which}"
+    found = {(i.source_id(), i.name()): i for i in pylsl.resolve_bypred(query, 2, timeout_s)}
+    for (source, name), frames in found.items():
+        if name == FRAMES_STREAM and (markers := found.get((source, MARKERS_STREAM))):
+            with suppress(LostError, LslTimeoutError):  # it closed meanwhile
+                return StimulusReader(frames, markers)
+    return None

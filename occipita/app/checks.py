@@ -1,0 +1,184 @@
+"""What is wrong with the rig, and what to do: the screen, the amplifier and the GPU."""
+
+import shutil
+import subprocess
+import sys
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from time import monotonic
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from occipita.acquisition.amplifier import Amplifier
+from occipita.acquisition.live import Session
+from occipita.acquisition.quality import assess
+from occipita.app.simulator import is_simulated
+from occipita.arrays import Floats
+from occipita.channels import find_channels, posterior
+from occipita.errors import UserError
+from occipita.frames import join_frames
+from occipita.paradigm import Paradigm
+from occipita.stimulus.display_check import check_display
+from occipita.stimulus.photodiode import FLASHES, measure_latency
+from occipita.stimulus.presenter import Presenter
+from occipita.stimulus.scene import Scene
+from occipita.stimulus.settings import PresenterSettings
+from occipita.stimulus.status import Escaped, Failed
+from occipita.stimulus.streams import open_reader
+
+if TYPE_CHECKING:
+    from occipita.decoder.network import NetworkModel
+
+LISTEN_S = 4.0
+FLASH_S = 10.0
+PATIENCE_S = 6.0  # beyond those, for the samples to come
+DROPPED_SHARE = 0.01
+JITTER_MS = 5.0  # a twelfth of a cycle at 16 Hz
+TORCH_HAS_CUDA = "import torch; torch.ones(1, device='cuda').sum().item()"
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`fail` would stop or ruin a session; `warn` would make it worse."""
+
+    topic: str
+    state: Literal["ok", "warn", "fail"]
+    text: str
+    advice: str = ""
+
+
+def display_findings(paradigm: Paradigm, settings: PresenterSettings) -> list[Finding]:
+    """Measure the screen in the presenter's own window. This takes seconds, and shows no flicker."""
+    check = check_display(paradigm, settings)
+    if (display := check.display) is None:
+        cause, _, advice = str(check.problem).partition(". ")
+        return [Finding("Display", "fail", f"{cause}.", advice)]
+    width, height = display.size
+    text = f"{width}×{height} at {display.refresh_hz:.2f} Hz, with vsync."
+    findings = [Finding("Display", "ok", text)]
+    if display.dropped_share > DROPPED_SHARE:
+        text = f"{display.dropped_share:.0%} of the frames were dropped."
+        advice = "Close other programs, plug a laptop in, and set all monitors to one refresh rate."
+        findings.append(Finding("Display", "warn", text, advice))
+    return findings
+
+
+def signal_findings(amplifier: Amplifier, paradigm: Paradigm) -> list[Finding]:
+    """Listen for a few seconds, and judge the paradigm's electrodes."""
+    stream, findings = amplifier.stream, []
+    try:
+        columns = find_channels(stream.channels, paradigm.channels)
+    except UserError as error:
+        offer = posterior(stream.channels)[: len(paradigm.channels)]
+        advice = f"A session will offer {', '.join(offer)} instead." if offer else ""
+        findings.append(Finding("Signal", "warn" if offer else "fail", str(error), advice))
+        if not offer:
+            return findings
+        columns = find_channels(stream.channels, offer)
+    with closing(Session(amplifier, paradigm)) as session:
+        parts, deadline_s = [], monotonic() + LISTEN_S + PATIENCE_S
+        while session.time_s < LISTEN_S and monotonic() < deadline_s:
+            parts.append(session.pull(0.1).samples)
+        heard_s, lost_s = session.time_s, session.lost_s
+    if heard_s < LISTEN_S:
+        text = f"Only {heard_s:.1f} s of samples came in {LISTEN_S + PATIENCE_S:g} s."
+        advice = "Start the acquisition in the amplifier's program, and check its battery."
+        return [*findings, Finding("Signal", "fail", text, advice)]
+    if lost_s:
+        text = f"{lost_s:.2f} s of {heard_s:.1f} s were lost on the way."
+        advice = "Bring the amplifier nearer to its receiver, and check its battery."
+        findings.append(Finding("Signal", "warn", text, advice))
+    labels = [stream.channels[column] for column in columns]
+    return findings + electrode_findings(np.concatenate(parts)[:, columns], stream.rate_hz, labels)
+
+
+def electrode_findings(eeg: Floats, rate_hz: float, labels: list[str]) -> list[Finding]:
+    """One finding for each state that some electrodes of `eeg` (n, electrodes) are in."""
+    groups: dict[tuple[str, str], list[str]] = {}
+    for quality in assess(eeg, rate_hz, labels):
+        groups.setdefault((quality.state, quality.advice), []).append(quality.label)
+    verdicts: dict[str, Literal["ok", "fail"]] = {"good": "ok", "flat": "fail", "railed": "fail"}
+    return [
+        Finding("Signal", verdicts.get(state, "warn"), f"{', '.join(names)}: {state}.", advice)
+        for (state, advice), names in groups.items()
+    ]
+
+
+def photodiode_findings(
+    amplifier: Amplifier, channel: str, settings: PresenterSettings, accepted: bool = False
+) -> list[Finding]:
+    """Flash a square, once the warning is accepted, and time its light in the amplifier's stream."""
+    stream = amplifier.stream
+    (column,) = find_channels(stream.channels, [channel])
+    settings = replace(settings, simulated=is_simulated(stream.source_id))
+    with ExitStack() as stack:
+        presenter = stack.enter_context(Presenter(FLASHES, settings))
+        presenter.wait_ready()
+        if (reader := open_reader(presenter.source_id, PATIENCE_S)) is None:
+            raise UserError("The presenter's stream was not found. Let LSL through the firewall.")
+        stack.callback(reader.close)
+        session = stack.enter_context(closing(Session(amplifier, FLASHES)))
+        if accepted:
+            presenter.allow_flicker()
+        presenter.show(Scene(flicker=True, title="Hold the photodiode on the square"))
+        frames, sensor, end_s = [], [], np.inf
+        while monotonic() < end_s:
+            for status in presenter.poll():
+                if isinstance(status, Escaped | Failed):
+                    raise UserError("The flashes were stopped. Run the check again to measure.")
+            if presenter.may_flicker:
+                end_s = min(end_s, monotonic() + FLASH_S)
+            frames.append(session.show(reader.pull()[0]))
+            sensor.append(session.pull(0.05).samples[:, column])
+    latency = measure_latency(join_frames(frames), np.concatenate(sensor), stream.rate_hz)
+    text = (
+        f"Light reaches the stream {latency.median_ms:.1f} ms after its flip, "
+        f"±{latency.jitter_ms:.1f} ms over {latency.edges} edges."
+    )
+    if latency.jitter_ms <= JITTER_MS:
+        return [Finding("Latency", "ok", text)]
+    advice = "It varies enough to blur the phase. Use the full screen, and the monitor's game mode."
+    return [Finding("Latency", "warn", text, advice)]
+
+
+def gpu_findings() -> list[Finding]:
+    """Whether decoding and training really run on an NVIDIA GPU, if there is one."""
+    if not shutil.which("nvidia-smi"):
+        return [Finding("GPU", "ok", "No NVIDIA GPU was found. The CPU is enough.")]
+    from occipita.decoder.network import CUDA, NetworkScorer
+
+    decodes = NetworkScorer(_probe_network()).provider == CUDA
+    trains = not subprocess.run(
+        [sys.executable, "-c", TORCH_HAS_CUDA], capture_output=True
+    ).returncode
+    remedies = (
+        (
+            "Decoding",
+            decodes,
+            "Update the driver, and install the extra: pip install occipita[gpu]",
+        ),
+        ("Training", trains, "Update the driver, and install a CUDA build of torch (see README)."),
+    )
+    return [
+        Finding("GPU", "ok", f"{work} runs on CUDA.")
+        if on_cuda
+        else Finding("GPU", "warn", f"{work} runs on the CPU, though there is a GPU.", remedy)
+        for work, on_cuda, remedy in remedies
+    ]
+
+
+def _probe_network() -> "NetworkModel":
+    """A network of one convolution, which needs the same CUDA libraries as a real one."""
+    import onnx.parser
+
+    from occipita.decoder.network import NetworkModel
+
+    model = onnx.parser.parse_model("""
+        <ir_version: 8, opset_import: ["" : 17], metadata_props: ["precision" : "[[1]]"]>
+        probe (float[n, 20, 1] eeg) => (float[n, 19] scores) <float[1, 1, 2] taps = {1, -1}> {
+            rows = Transpose <perm = [0, 2, 1]> (eeg)
+            filtered = Conv (rows, taps)
+            scores = Flatten (filtered)
+        }""")
+    return NetworkModel(model.SerializeToString())
