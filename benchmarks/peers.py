@@ -23,13 +23,14 @@ from pyriemann.tangentspace import TangentSpace
 from scipy.signal import butter, sosfilt
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
+from threadpoolctl import threadpool_limits
 
 RATE_HZ = 250
 PASS_HZ = [(6, 90), (14, 90), (22, 90)]
 STOP_HZ = [(4, 100), (10, 100), (16, 100)]
 DELAYS = 5  # TDCA's delayed copies, for which its window is this many samples longer
 MOST_ROWS = 200  # of pyRiemann's covariance; with 40 targets and 32 channels it would have 1280
-BUDGET_S = 1.0  # for each peer's timing
+BUDGET_S = 0.5  # for each peer's timing
 
 
 def metabci(kind, eeg, labels, hz, samples):
@@ -50,9 +51,9 @@ def meegkit(eeg, labels, hz, samples):
     return lambda window: model.predict(window[:, :samples].T[..., None])
 
 
-def pyriemann(eeg, labels, hz, samples):
-    """Its method for SSVEP: the covariance of a band around each target, in the tangent space."""
-    bands = [butter(2, (f - 0.5, f + 0.5), "bandpass", fs=RATE_HZ, output="sos") for f in hz]
+def pyriemann(bands_hz, eeg, labels, hz, samples):
+    """The covariance of some bands of every channel, classified in the tangent space."""
+    bands = [butter(2, band_hz, "bandpass", fs=RATE_HZ, output="sos") for band_hz in bands_hz]
 
     def extend(windows):
         return np.concatenate([sosfilt(band, windows[..., :samples]) for band in bands], axis=1)
@@ -80,7 +81,13 @@ if __name__ == "__main__":
         "MetaBCI FBTRCA": metabci(FBTRCA, *inputs),
         "MetaBCI FBTDCA": metabci(FBTDCA, *inputs),
         "meegkit TRCA": meegkit(*inputs),
+        "pyRiemann, one wide band": pyriemann([(6, 45)], *inputs),
     }
     if len(data["hz"]) * data["eeg"].shape[1] <= MOST_ROWS:
-        peers["pyRiemann"] = pyriemann(*inputs)
-    print(json.dumps({name: median_ms(classify, inputs[0]) for name, classify in peers.items()}))
+        bands_hz = [(hz - 0.5, hz + 0.5) for hz in data["hz"]]
+        peers["pyRiemann, a band a target"] = pyriemann(bands_hz, *inputs)
+    times_ms = {name: median_ms(classify, inputs[0]) for name, classify in peers.items()}
+    with threadpool_limits(1):  # small matrices are often quicker so; each peer gets its best
+        for name, classify in peers.items():
+            times_ms[name] = min(times_ms[name], median_ms(classify, inputs[0]))
+    print(json.dumps(times_ms))

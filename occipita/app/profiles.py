@@ -1,0 +1,117 @@
+"""Make and change profiles on disk. The command line, the trainer and the app all come here."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from occipita.acquisition.files.read import read_recording
+from occipita.app.results import check_writable
+from occipita.decoder.profile import (
+    Profile,
+    load_profile,
+    load_recordings,
+    save_profile,
+    without_target,
+)
+from occipita.errors import UserError
+from occipita.evaluation.report import calibration_report
+from occipita.paradigm import Paradigm, load_paradigm
+from occipita.progress import Progress, silent
+
+
+def check_new_profile(folder: Path, overwrite: bool = False) -> None:
+    """Refuse a place where saving would lose something. `overwrite` allows only a profile."""
+    check_writable(folder)
+    check_writable(folder.absolute().parent)  # a profile is built beside its place, then moved
+    if not folder.exists() or not any(folder.iterdir()):
+        return
+    if not (folder / "manifest.json").exists():
+        raise UserError(f"{folder} holds other files. Choose a new folder for the profile.")
+    if not overwrite:
+        raise UserError(f"{folder} already holds a profile. Choose a new folder for this one.")
+
+
+def calibrate_files(
+    paths: Sequence[Path],
+    paradigm: Paradigm | None,
+    folder: Path,
+    *,
+    decoder: str = "fused",
+    source: Path | None = None,
+    refresh_from: Path | None = None,
+    overwrite: bool = False,
+    file_options: Mapping[str, Any] | None = None,
+    progress: Progress = silent,
+    note: Callable[[str], object] = lambda text: None,
+) -> Profile:
+    """Calibrate on recordings, and save the profile with its report in `folder`.
+
+    `refresh_from` is an earlier profile to build on. With no `paradigm`, it is that profile's, the
+    first recording's own, or the default. `note` is told what is doubtful about each recording.
+    """
+    check_new_profile(folder, overwrite)
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise UserError(
+            "A recording is named twice, so none of it could be held out. Name it once."
+        )
+    if refresh_from:
+        earlier = load_profile(refresh_from)
+        paradigm = paradigm_for(earlier, paradigm or earlier.paradigm)
+
+    recordings, notes = [], []
+    for index, path in enumerate(paths):
+        progress("Reading", index / len(paths))
+        recordings.append(read_recording(path, **file_options or {}))
+        for text in recordings[-1].notes:
+            notes.append(f"{path.name}: {text}")
+            note(notes[-1])
+    paradigm = paradigm or recordings[0].paradigm or load_paradigm()
+
+    from occipita.calibration.calibrate import calibrate, refresh  # replay must not load torch
+
+    options: dict[str, Any] = {"decoder": decoder, "source": source, "progress": progress}
+    if refresh_from:
+        kept = load_recordings(refresh_from)
+        profile = refresh(kept, recordings, paradigm, **options)
+    else:
+        kept = []
+        profile = calibrate(recordings, paradigm, **options)
+    report = calibration_report(profile, notes)
+    save_profile(profile, folder, [*kept, *recordings], report, overwrite)
+    return profile
+
+
+def drop_target(folder: Path, label: str, into: Path | None = None) -> Profile:
+    """Take a target out of a profile, in place unless `into` is given. Its trials are kept."""
+    if into:
+        check_new_profile(into)
+    profile = without_target(load_profile(folder), label)
+    report = calibration_report(profile)
+    save_profile(profile, into or folder, load_recordings(folder), report, overwrite=not into)
+    return profile
+
+
+def paradigm_for(profile: Profile, paradigm: Paradigm) -> Paradigm:
+    """`paradigm`'s events, timing and layout, with only what the profile was calibrated for."""
+    own = profile.paradigm
+    targets = tuple(target for target in paradigm.targets if target.hz in own.hz)
+    if not targets:
+        raise UserError(
+            f"The profile was calibrated for {', '.join(f'{hz:g}' for hz in own.hz)} Hz, and the "
+            "paradigm has none of these. Use a profile that was made with this paradigm."
+        )
+    gone = set(paradigm.labels) - {target.label for target in targets}
+    labels = {text: label for text, label in paradigm.events.labels.items() if label not in gone}
+    return paradigm.model_copy(
+        update={
+            "targets": targets,
+            "channels": own.channels,
+            "window_s": own.window_s,
+            "events": paradigm.events.model_copy(update={"labels": labels}),
+        }
+    )
+
+
+def describe_profile(profile: Profile) -> list[str]:
+    """The verdict and the advice, in plain sentences."""
+    return [profile.verdict.summary, *profile.verdict.advice]

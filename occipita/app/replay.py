@@ -1,0 +1,149 @@
+"""Decode a recording with the pipeline that runs live."""
+
+import math
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from occipita.acquisition.files.read import read_contents
+from occipita.acquisition.session import read_journal
+from occipita.app.profiles import paradigm_for
+from occipita.app.results import Results, check_output
+from occipita.decoder import pipeline
+from occipita.decoder.profile import Profile, load_profile
+from occipita.decoder.steps import Steps
+from occipita.errors import UserError
+from occipita.events import cues_of
+from occipita.paradigm import Paradigm, load_paradigm
+from occipita.progress import Progress, silent
+from occipita.recording import Control, Cue, Recording
+
+
+@dataclass(frozen=True)
+class Replay:
+    """A decoded recording, in memory. `notes` are what the user should be told."""
+
+    path: Path
+    recording: Recording
+    paradigm: Paradigm
+    profile: Profile | None
+    profile_folder: Path | None
+    decoder: str
+    provider: str
+    steps: Steps
+    cues: list[Cue]
+    notes: list[str]
+    details: dict[str, Any]
+
+
+def replay_file(
+    path: Path,
+    *,
+    profile: Path | None = None,
+    paradigm: Paradigm | str | Path | None = None,
+    decoder: str | None = None,
+    budget: float | None = None,
+    repeat_s: float | None = None,
+    file_options: Mapping[str, Any] | None = None,
+    progress: Progress = silent,
+) -> Replay:
+    """Decode a file, and write nothing.
+
+    What is left out is as one of our sessions had it. For other files, the paradigm is the
+    profile's or the default, and with no profile they are decoded without calibration.
+    """
+    controls = _controls(budget, repeat_s)
+    chosen = load_paradigm(paradigm) if isinstance(paradigm, str | Path) else paradigm
+    fitted = load_profile(profile) if profile else None
+    progress("Reading", 0.0)
+    contents = read_contents(path, **file_options or {})
+    path, recording = contents.path, contents.recording
+
+    ran_with = read_journal(path).settings if recording.paradigm else {}
+    if not profile and ran_with.get("profile"):
+        profile = _profile_beside(path)
+        fitted = load_profile(profile)
+    decoder = decoder or ran_with.get("decoder") or "fused"
+    chosen, notes = _paradigm(chosen, recording, fitted)
+    cues = cues_of(recording, chosen)
+
+    started_s = time.perf_counter()
+    steps, provider = pipeline.replay(recording, chosen, fitted, decoder, controls, progress)
+    details = {
+        "recording": path.name,
+        "profile": str(profile) if profile else None,
+        "calibrated": fitted is not None,
+        "sampling_rate_hz": recording.rate_hz,
+        "false_command_budget": budget,
+        "repeat_interval_s": repeat_s,
+        "decoding_time_s": round(time.perf_counter() - started_s, 3),
+    }
+    notes = [*recording.notes, *notes]
+    return Replay(
+        path, recording, chosen, fitted, profile, decoder, provider, steps, cues, notes, details
+    )
+
+
+def save_replay(replay: Replay, folder: Path, overwrite: bool = False) -> dict[str, Any]:
+    """Write the output folder, and give its summary."""
+    check_output(folder, overwrite)
+    results = Results(folder, replay.paradigm)
+    results.add(replay.steps)
+    return results.finish(
+        kind="replay",
+        provider=replay.provider,
+        decoder=replay.decoder,
+        cues=replay.cues,
+        notes=replay.notes,
+        details=replay.details,
+    )
+
+
+def _controls(budget: float | None, repeat_s: float | None) -> list[Control]:
+    controls = []
+    if budget is not None:
+        if not 0 < budget < math.inf:
+            raise UserError("The budget is false commands a minute. Give more than 0, such as 0.1.")
+        controls.append(Control(0.0, "budget", budget))
+    if repeat_s is not None:
+        if not 0 <= repeat_s < math.inf:
+            raise UserError(
+                "The repeat interval is in seconds. Give one such as 0.5, or 0 for none."
+            )
+        controls.append(Control(0.0, "repeat", repeat_s))
+    return controls
+
+
+def _profile_beside(session: Path) -> Path:
+    folder = session.parent / "profile"
+    if not folder.is_dir():
+        raise UserError(
+            f"{session.name} ran with a profile, and its copy is no longer at {folder}. "
+            "Put it back, or name a profile with --profile."
+        )
+    return folder
+
+
+def _paradigm(
+    chosen: Paradigm | None, recording: Recording, profile: Profile | None
+) -> tuple[Paradigm, list[str]]:
+    """The paradigm to decode with, and notes on where it is not what the user may expect."""
+    asked = chosen or recording.paradigm
+    if profile is None:
+        if asked:
+            return asked, []
+        default = load_paradigm()
+        frequencies = ", ".join(f"{hz:g}" for hz in default.hz)
+        return default, [f"No paradigm was given, so the targets are taken to be {frequencies} Hz."]
+
+    asked = asked or profile.paradigm
+    paradigm, notes = paradigm_for(profile, asked), []
+    if left_out := [label for label in asked.labels if label not in paradigm.labels]:
+        notes.append(
+            f"Left out, since the profile is not calibrated for it: {', '.join(left_out)}."
+        )
+    if set(asked.channels) != set(paradigm.channels):
+        notes.append(f"The profile's own electrodes were used: {', '.join(paradigm.channels)}.")
+    return paradigm, notes
