@@ -1,0 +1,99 @@
+"""The ways into the app. Each returns when its window has closed."""
+
+import logging
+import signal
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication
+
+from occipita.app.desktop.window import Window
+from occipita.app.engine.handle import Engine
+from occipita.app.engine.messages import Calibrate, Closed, EngineEvent, Finished, Live
+from occipita.app.log import explain, start_log
+
+log = logging.getLogger(__name__)
+
+# Slow to import, and first needed on the window's thread.
+LATER = ("scipy.signal", "occipita.acquisition.quality", "occipita.acquisition.files.read")
+
+
+def run_app() -> None:
+    _run(open_window())
+
+
+def run_review(path: Path, **options: Any) -> None:
+    """Play a recording. `options` are keywords of `replay_file`."""
+    window = open_window("Review")
+    window.review.open_file(path, **options)
+    _run(window)
+
+
+def run_dashboard(
+    engine: Engine,
+    requests: Sequence[Calibrate | Live],
+    on_event: Callable[[EngineEvent], object] | None = None,
+) -> None:
+    """Show the command line's engine at work on each request, until one does not end well."""
+    window = open_window("Check")
+    follow(window, engine, requests, on_event)
+    _run(window)
+
+
+def open_window(title: str = "Connect") -> Window:
+    start_log()
+    if QApplication.instance() is None:
+        QApplication(["Occipita"])
+    window = Window()
+    window.go(title)
+    window.show()
+    QTimer.singleShot(50, threading.Thread(target=lambda: [*map(import_module, LATER)]).start)
+    return window
+
+
+def follow(
+    window: Window,
+    engine: Engine,
+    requests: Sequence[Calibrate | Live],
+    on_event: Callable[[EngineEvent], object] | None = None,
+) -> None:
+    session, waiting = window.session, list(requests)
+
+    def go_on() -> None:
+        if waiting and session.engine and not window.leaving:
+            session.send(waiting.pop(0))
+        else:
+            window.leave()
+
+    def reported(event: EngineEvent) -> None:
+        if on_event:
+            on_event(event)
+        if isinstance(event, Finished | Closed):
+            if not (isinstance(event, Finished) and event.outcome == "done"):
+                waiting.clear()
+            QTimer.singleShot(0, window, go_on)
+
+    window.connect_page.setEnabled(False)
+    session.reported.connect(reported)
+    session.watch(engine)
+    go_on()
+
+
+def _run(window: Window) -> None:
+    def report(kind: type[BaseException], error: BaseException, trace: object) -> None:
+        log.error("The app met an error", exc_info=error)
+        window.banner.fail(explain(error))
+
+    # Python hears Ctrl-C only while it runs, which the Check screen's timer sees to.
+    handler = signal.signal(signal.SIGINT, lambda *_: window.leave())
+    hook, sys.excepthook = sys.excepthook, report
+    try:
+        QApplication.exec()
+    finally:
+        sys.excepthook = hook
+        signal.signal(signal.SIGINT, handler)

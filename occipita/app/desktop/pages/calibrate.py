@@ -1,0 +1,177 @@
+"""Calibrate: the cued trials, the training, and its verdict."""
+
+from pathlib import Path
+
+from PySide6.QtWidgets import QStackedWidget
+
+from occipita.app.desktop.banner import Banner
+from occipita.app.desktop.dialogs import confirm
+from occipita.app.desktop.pages.page import Page
+from occipita.app.desktop.pages.trials import PauseButton, TrialView
+from occipita.app.desktop.pages.verdict import VerdictView
+from occipita.app.desktop.parts import Button, Label, card, column, open_path, panel, row
+from occipita.app.desktop.session import Session, name_of
+from occipita.app.desktop.widgets.bars import Bar, Bars
+from occipita.app.desktop.widgets.plots import Traces
+from occipita.app.engine.messages import Closed, Finished
+from occipita.app.participants import REPORT_FILE
+from occipita.decoder.verdict import Verdict
+from occipita.evaluation.wording import length
+
+GUIDANCE = (
+    "Tell the participant:\n"
+    "1.  Look at the middle of the marked square.\n"
+    "2.  Keep looking until the flicker stops.\n"
+    "3.  Blink between trials, and keep the jaw loose.\n\n"
+    "A spoiled trial is repeated. Escape pauses."
+)
+
+
+class CalibratePage(Page):
+    title = "Calibrate"
+
+    def __init__(self, session: Session, banner: Banner) -> None:
+        super().__init__(session, banner)
+        self.start_button = Button("Start", session.calibrate, "primary")
+        self.refresh_button = Button("Refresh the profile", lambda: session.calibrate(refresh=True))
+        self.continue_button = Button(
+            "Finish the last one", lambda: session.calibrate(unfinished=self._unfinished)
+        )
+        self.pause_button = PauseButton(session)
+        self.redo_button = Button("Redo the trial", lambda: session.send("redo"))
+        self.cancel_button = Button("Cancel", self._cancel)
+        self.report_button = Button("Open the report", self._open_report)
+        self.again_button = Button("Calibrate again", self._forget)
+        self.next_button = Button("Next: control", lambda: self.go.emit("Control"), "primary")
+        self.trial, self.traces, self.verdict = TrialView(), Traces(), VerdictView()
+        self.stages = Bars("Stages of the training")
+        self.profile: Path | None = None  # the one whose verdict is on show
+        self._unfinished: Path | None = None
+        self._search, self._dropping = self.new_task(), self.new_task()
+
+        self._side = QStackedWidget()
+        self._side.addWidget(card("What to do", Label(GUIDANCE, wrap=True), None))
+        self._side.addWidget(card("Training", self.stages))
+        right = column((self._side, 1), (card("Signal", self.traces), 1))
+        self._views = QStackedWidget()
+        self._views.addWidget(panel(row((card("", self.trial), 4), (right, 3))))
+        self._views.addWidget(self.verdict)
+        self._before = (self.continue_button, self.refresh_button, self.start_button)
+        self._during = (self.cancel_button, self.redo_button, self.pause_button)
+        self._after = (self.report_button, self.again_button, self.next_button)
+        self.arrange((*self._before, *self._during, *self._after), (self._views, 1))
+        session.began.connect(self._began)
+        session.reported.connect(self._reported)
+        self.verdict.dropped.connect(self._drop)
+
+    def reload(self) -> None:
+        running = self.session.activity == "calibration"
+        shown = self._during if running else self._after if self.profile else self._before
+        for button in (*self._before, *self._during, *self._after):
+            button.setVisible(button in shown)
+        self.continue_button.hide()
+        self.refresh_button.setVisible(shown is self._before and self.session.profile is not None)
+        self._views.setCurrentIndex(1 if self.profile else 0)
+        if shown is self._before and self.session.participant:
+            self._look_for_unfinished()
+
+    def refresh(self) -> None:
+        session, view = self.session, self.session.snapshot
+        for button in self._before:
+            button.setEnabled(session.can_start)
+        self.redo_button.setEnabled(view.phase == "calibrating")
+        self._side.setCurrentIndex(1 if view.phase == "training" else 0)
+        if self.profile:
+            self.hint.setText("The profile is saved. Its figures come from held-out trials.")
+            free = session.can_start and not self._dropping.busy
+            self.again_button.setEnabled(free)
+            self.next_button.setEnabled(not self._dropping.busy)
+            self.verdict.drop_button.setEnabled(free and self.verdict.target.count() > 1)
+            return
+        self.draw_traces(self.traces)
+        if session.activity != "calibration":
+            self.hint.setText("The decoder learns this person's response to each square.")
+            self.trial.show_waiting(session, "Ready when you are", self._plan())
+            return
+        self.hint.setText(view.status)
+        if view.phase == "training":
+            self.trial.show_waiting(session, "Training…", "The trials are done and saved.", 1.0)
+            self.stages.show_bars(
+                [
+                    Bar(stage, done, f"{done:.0%}", "good" if done >= 1 else "accent")
+                    for stage, done in view.training.items()
+                ]
+            )
+        else:
+            self.trial.show_trial(session)
+
+    def _plan(self) -> str:
+        paradigm = self.session.paradigm
+        plan = paradigm.calibration
+        trials = plan.trials_per_class * (len(paradigm.targets) + plan.idle)
+        return f"{trials} trials, {length(trials * (plan.cue_s + plan.flicker_s + plan.rest_s))}"
+
+    def _look_for_unfinished(self) -> None:
+        """Offer to go on with the last calibration, if it has whole trials and made no profile."""
+        participant, paradigm = self.session.participant, self.session.paradigm
+        folder = participant.unfinished_calibration() if participant else None
+
+        def count(_: object) -> int:
+            from occipita.app.engine.trials import trials_done
+
+            return len(trials_done(folder, paradigm)) if folder else 0
+
+        def offer(done: int) -> None:
+            self._unfinished = folder
+            self.continue_button.setText(f"Finish the last one ({done} done)")
+            self.continue_button.setVisible(done > 0 and self.start_button.isVisible())
+
+        self._search.start(count, offer)
+
+    def _began(self, activity: str) -> None:
+        if activity == "calibration":
+            self.profile = None
+
+    def _reported(self, event: object) -> None:
+        if isinstance(event, Finished) and event.verdict:
+            self._show_verdict(event.verdict, event.profile)
+        elif isinstance(event, Closed):
+            self.profile = None
+
+    def _show_verdict(self, verdict: Verdict, profile: Path | None) -> None:
+        self.profile = profile
+        self.verdict.show_verdict(verdict, self.session.paradigm)
+
+    def _forget(self) -> None:
+        self.profile = None
+        self.reload()
+        self.refresh()
+        self.take_focus()
+
+    def _cancel(self) -> None:
+        text = "The trials so far are kept, and you can finish them later."
+        stop = lambda: self.session.send("stop")  # noqa: E731
+        confirm(self, "Cancel the calibration?", text, "Cancel it", stop, no="Go on")
+
+    def _open_report(self) -> None:
+        if self.profile:
+            open_path(self.profile / REPORT_FILE)
+
+    def _drop(self, label: str) -> None:
+        """Save a copy of the profile without this target, and use the copy."""
+        session, whole = self.session, self.profile
+        assert session.participant and whole
+        name = name_of(session.paradigm, label)
+        smaller = session.participant.new_profile(session.setup.paradigm)
+
+        def drop(_: object) -> Verdict:
+            from occipita.app.profiles import drop_target
+
+            return drop_target(whole, label, smaller).verdict
+
+        def use(verdict: Verdict) -> None:
+            self._show_verdict(verdict, smaller)
+            session.adjust(profile=smaller.name)
+            self.banner.tell(f"{name} is dropped. The profile that has it is kept too.")
+
+        self._dropping.start(drop, use)

@@ -1,0 +1,167 @@
+"""Check: is each electrode good, and can the screen show the flicker?"""
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QTimer
+
+from occipita.app.desktop.banner import Banner
+from occipita.app.desktop.dialogs import confirm
+from occipita.app.desktop.pages.page import Page
+from occipita.app.desktop.parts import Button, Label, card, column, row, scrolling
+from occipita.app.desktop.session import Session
+from occipita.app.desktop.theme import Tone
+from occipita.app.desktop.widgets.headmap import Electrode, HeadMap
+from occipita.app.desktop.widgets.plots import Spectrum, Traces
+from occipita.app.engine.messages import Impedance
+from occipita.channels import find_channels, normalise
+
+if TYPE_CHECKING:
+    from occipita.acquisition.quality import Quality
+    from occipita.app.checks import Finding
+
+TONES: dict[str, Tone] = {"good": "good", "unknown": "muted", "flat": "bad", "railed": "bad"}
+FINDING_TONES: dict[str, Tone] = {"ok": "good", "warn": "warn", "fail": "bad"}
+STEADY_CHECKS = 3  # good ones running, before "Same as last time" goes on by itself
+DISPLAY_HINT = "Measures the refresh rate and its steadiness, in a few seconds, with no flicker."
+
+
+class CheckPage(Page):
+    title = "Check"
+
+    def __init__(self, session: Session, banner: Banner) -> None:
+        super().__init__(session, banner)
+        self.next_button = Button("Next: calibrate", self._next, "primary")
+        self.impedance_button = Button("Measure impedance", lambda: session.send(Impedance(True)))
+        self.display_button = Button("Check the display", self._check_display)
+        self.head, self.traces, self.spectrum = HeadMap(), Traces(), Spectrum()
+        self.verdict, self.advice = Label(role="lead", wrap=True), Label(role="muted", wrap=True)
+        self.display = Label(DISPLAY_HINT, "muted", wrap=True)
+        self._display_task = self.new_task()
+        self._poor: list[str] = []
+        self._steady = 0
+        self._hurry = False
+
+        electrodes = card("Electrodes", (self.head, 3), self.verdict, (scrolling(self.advice), 1))
+        right = column(
+            (card("Signal", self.traces), 5),
+            (card("Spectrum", self.spectrum), 3),
+            card("", row(self.display_button, (self.display, 1))),
+        )
+        self.arrange(
+            (self.impedance_button, self.next_button), (row((electrodes, 2), (right, 3)), 1)
+        )
+        timer = QTimer(self, interval=1000)
+        timer.timeout.connect(self._assess)
+        timer.start()
+
+    def hurry(self) -> None:
+        """Go on to refresh the profile as soon as the electrodes are good."""
+        self._hurry, self._steady = True, 0
+
+    def hideEvent(self, event: object) -> None:
+        self._hurry = False
+
+    def reload(self) -> None:
+        if self.session.snapshot.amplifier is None:
+            self.head.show_electrodes(
+                [Electrode(n, "muted") for n in self.session.paradigm.channels]
+            )
+            self.verdict.say("Waiting for the signal…", "muted")
+            self.advice.clear()
+            self.display.say(DISPLAY_HINT, "muted")
+            self.traces.show_nothing()
+            self.spectrum.show_nothing()
+            self._poor = []
+
+    def refresh(self) -> None:
+        session, view = self.session, self.session.snapshot
+        free = session.can_start and not self._display_task.busy
+        was_enabled = self.next_button.isEnabled()
+        for button in (self.next_button, self.impedance_button, self.display_button):
+            button.setEnabled(free)
+        if free and not was_enabled:
+            self.take_focus()
+        self.impedance_button.setVisible(bool(view.amplifier and view.amplifier.has_impedance))
+        if not view.health.streaming:
+            self.hint.setText(view.status)
+        elif self._hurry:
+            self.hint.setText(
+                "As soon as the electrodes are good, the profile is brought up to date."
+            )
+        else:
+            self.hint.setText("Ask the participant to sit still, with a loose jaw and open eyes.")
+        self.draw_traces(self.traces)
+
+    def _assess(self) -> None:
+        engine, view = self.session.engine, self.session.snapshot
+        if not (self.isVisible() and engine and view.amplifier and view.phase != "connecting"):
+            return
+        if not view.health.streaming:
+            self._steady = 0
+            self.head.show_electrodes([e._replace(tone="muted") for e in self.head.electrodes])
+            self.verdict.say("No signal is arriving.", "bad")
+        elif (qualities := engine.quality()) and (raw := engine.raw()) is not None:
+            from occipita.acquisition.quality import spectrum
+
+            paradigm = self.session.paradigm
+            columns = find_channels(view.amplifier.channels, paradigm.channels)
+            self.spectrum.show_power(*spectrum(raw[:, columns], view.amplifier.rate_hz))
+            self.spectrum.mark(paradigm.hz)
+            self._show_qualities(qualities)
+        if self._hurry and self._steady >= STEADY_CHECKS and self.next_button.isEnabled():
+            self._next()
+
+    def _show_qualities(self, qualities: "list[Quality]") -> None:
+        from occipita.acquisition.quality import overall_advice
+
+        wanted = set(map(normalise, self.session.paradigm.channels))
+        used = [each for each in qualities if normalise(each.label) in wanted]
+        self.head.show_electrodes(
+            [Electrode(q.label, TONES.get(q.state, "warn"), q in used) for q in qualities]
+        )
+        poor = [each for each in used if each.state != "good"]
+        self._poor = [each.label for each in poor]
+        self._steady = 0 if poor else self._steady + 1
+        self.verdict.say(overall_advice(used), "warn" if poor else "good")
+        by_advice: dict[str, list[str]] = {}
+        for each in poor:
+            by_advice.setdefault(each.advice, []).append(each.label)
+        lines = [f"{', '.join(labels)}: {advice}" for advice, labels in by_advice.items()]
+        if ohms := [f"{q.label} {q.impedance_ohm / 1000:.0f}" for q in used if q.impedance_ohm]:
+            lines.append(f"Impedance in kΩ: {', '.join(ohms)}.")
+        self.advice.setText("\n".join(lines) or "Grey electrodes are recorded, but not decoded.")
+
+    def _next(self) -> None:
+        def go_on() -> None:
+            hurry = self._hurry
+            self.go.emit("Calibrate")
+            if hurry and self.session.profile:
+                self.session.calibrate(refresh=True)
+
+        if self._poor:
+            text = f"{', '.join(self._poor)} could be better. Control may be slower until then."
+            confirm(self, "Go on with poor electrodes?", text, "Go on", go_on, no="Fix them first")
+        else:
+            go_on()
+
+    def _check_display(self) -> None:
+        setup, paradigm, simulated = (
+            self.session.setup,
+            self.session.paradigm,
+            self.session.simulated,
+        )
+
+        def check(_: object) -> "list[Finding]":
+            from occipita.app.checks import display_findings
+            from occipita.stimulus.settings import PresenterSettings
+
+            settings = PresenterSettings(setup.window, setup.screen, simulated=simulated)
+            return display_findings(paradigm, settings)
+
+        self.display.say("Measuring…", "muted")
+        self._display_task.start(check, self._show_findings)
+
+    def _show_findings(self, findings: "list[Finding]") -> None:
+        worst = max((each.state for each in findings), key=list(FINDING_TONES).index)
+        text = " ".join(f"{each.text} {each.advice}".strip() for each in findings)
+        self.display.say(text, FINDING_TONES[worst])

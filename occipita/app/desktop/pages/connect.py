@@ -1,0 +1,203 @@
+"""Connect: the participant, the amplifier, the monitor and the paradigm."""
+
+from pathlib import Path
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QLineEdit
+
+from occipita.app.desktop.banner import Banner
+from occipita.app.desktop.dialogs import pick_path
+from occipita.app.desktop.pages.amplifier import AmplifierForm
+from occipita.app.desktop.pages.page import Page
+from occipita.app.desktop.parts import Button, Choice, Label, card, column, field, panel, row
+from occipita.app.desktop.session import Session
+from occipita.app.desktop.widgets.preview import Preview
+from occipita.app.participants import (
+    MAX_NAME,
+    SIMULATED,
+    Participant,
+    Setup,
+    create_participant,
+    list_participants,
+    simulated_participant,
+)
+from occipita.errors import UserError
+from occipita.evaluation.wording import counted
+from occipita.paradigm import load_paradigm, preset_names, preset_summary
+
+WINDOWS = (("Full screen", "full"), ("In a window", "windowed"), ("Compact, on top", "compact"))
+AMPLIFIERS = {"stream": "LSL stream", "irecorder": "iRecorder W32", "simulated": "simulator"}
+
+
+class ConnectPage(Page):
+    title = "Connect"
+    needs_engine = False
+    repeated = Signal()  # "Same as last time" was chosen
+
+    def __init__(self, session: Session, banner: Banner) -> None:
+        super().__init__(session, banner)
+        self.connect_button = Button("Connect", self._connect, "primary")
+        self.again_button = Button("Same as last time", self._again)
+        self.disconnect_button = Button("Disconnect", lambda: session.close(lambda: None))
+        self.participant = Choice()
+        self.name = QLineEdit(maxLength=MAX_NAME, placeholderText="Such as P01")
+        self._name_field = panel(field("Name or code", self.name))
+        self._history = Label(role="small", wrap=True)
+        self.amplifier = AmplifierForm(self.new_task())
+        self.monitor, self.window_kind = Choice(), Choice(WINDOWS)
+        self._screen_note = Label(role="small", wrap=True)
+        self.paradigm = Choice((name.capitalize(), name) for name in preset_names())
+        self.preview = Preview()
+        self._summary = Label(role="muted", wrap=True)
+
+        who = row((field("Who", self.participant), 1), (self._name_field, 1))
+        where = row((field("Monitor", self.monitor), 1), (field("Shown", self.window_kind), 1))
+        left = column(
+            (card("Amplifier", self.amplifier, None), 1),
+            card("Participant", who, self._history),
+            card("Participant's screen", where, self._screen_note),
+        )
+        open_file = Button("Open a file…", self._pick_paradigm)
+        presets = field("Preset or file", self.paradigm, open_file)
+        right = card("Paradigm", presets, self._summary, (self.preview, 1))
+        self.arrange(
+            (self.disconnect_button, self.again_button, self.connect_button),
+            (row((left, 5), (right, 6)), 1),
+        )
+        self.participant.activated.connect(self._recall)
+        self.name.returnPressed.connect(self._connect)
+        self.amplifier.kind.currentIndexChanged.connect(self._show_participant)
+        self.paradigm.currentIndexChanged.connect(self._show_paradigm)
+        self._list_monitors()
+        self._list_participants()
+        self._show_paradigm()
+        try:
+            self._recall()
+        except UserError as error:
+            banner.fail(str(error))
+
+    def reload(self) -> None:
+        session = self.session
+        free = session.activity is None
+        self.connect_button.setEnabled(free)
+        self.again_button.setEnabled(free)
+        self.disconnect_button.setEnabled(free)
+        self.disconnect_button.setVisible(session.engine is not None)
+        self.hint.setText(
+            "Choose the amplifier and who wears it. Nothing flickers until you allow it."
+            if free
+            else f"Stop the {session.activity} before you change the set-up."
+        )
+        self._list_monitors()
+
+    def _list_monitors(self) -> None:
+        first = self.monitor.count() == 0
+        screens = QGuiApplication.screens()
+        sizes = [screen.size() * screen.devicePixelRatio() for screen in screens]
+        self.monitor.offer(
+            (f"{index + 1}: {size.width()} × {size.height()}", index)
+            for index, size in enumerate(sizes)
+        )
+        if first:
+            self.monitor.choose(len(screens) - 1)
+        self._screen_note.setText(
+            "With one screen, the squares take it over while they run. Escape comes back here."
+            if len(screens) == 1
+            else "Choose the monitor that faces the participant."
+        )
+
+    def _list_participants(self) -> None:
+        known = list_participants()
+        people = [(each.name, each) for each in known if each.name != SIMULATED]
+        self.participant.offer([*people, ("Someone new", None)])
+        if people:
+            self.participant.setCurrentIndex(0)
+        if known and known[0].name == SIMULATED:
+            self.amplifier.kind.choose("simulated")
+
+    def _chosen(self) -> Participant | None:
+        simulated = self.amplifier.kind.value == "simulated"
+        return simulated_participant() if simulated else self.participant.value
+
+    def _recall(self) -> None:
+        """Fill the form in as the chosen participant last had it."""
+        participant = self._chosen()
+        if participant and (setup := participant.setup()):
+            self.amplifier.restore(setup)
+            self.monitor.choose(setup.screen)
+            self.window_kind.choose(setup.window)
+            self.paradigm.choose(setup.paradigm, Path(setup.paradigm).name)
+        self._show_participant()
+
+    def _show_participant(self) -> None:
+        participant, simulated = self._chosen(), self.amplifier.kind.value == "simulated"
+        self.participant.setEnabled(not simulated)
+        self._name_field.setVisible(participant is None)
+        setup = participant.setup() if participant else None
+        self.again_button.setVisible(setup is not None)
+        if simulated:
+            self._history.setText(f'Not needed: the simulator is filed under "{SIMULATED}".')
+        elif participant and setup:
+            self._history.setText(
+                f"Last time: {setup.stream or AMPLIFIERS[setup.amplifier]}, with the "
+                f"{Path(setup.paradigm).stem} paradigm. "
+                f"{counted(len(participant.profiles()), 'profile')} and "
+                f"{counted(len(participant.sessions()), 'session')} so far."
+            )
+        else:
+            self._history.setText("Recordings and profiles are kept on this computer, by name.")
+
+    def _pick_paradigm(self) -> None:
+        def use(path: Path) -> None:
+            load_paradigm(path)
+            self.paradigm.choose(str(path), path.name)
+            self._show_paradigm()
+
+        pick_path(self, "Open a paradigm", "Paradigms (*.toml)", use)
+
+    def _show_paradigm(self) -> None:
+        name = self.paradigm.value
+        try:
+            paradigm = load_paradigm(name)
+        except UserError as error:
+            self._summary.say(str(error), "bad")
+            return
+        summary = preset_summary(name) if name in preset_names() else name
+        self._summary.say(f"{summary}\nElectrodes: {', '.join(paradigm.channels)}.", "muted")
+        self.preview.show_paradigm(paradigm)
+        self.amplifier.want(paradigm.channels)
+
+    def _connect(self) -> None:
+        paradigm = self.paradigm.value
+        load_paradigm(paradigm)  # so that a bad file leaves no new participant behind
+        participant = self._chosen() or self._create_participant()
+        last = participant.setup() or Setup()
+        choices = {
+            **self.amplifier.choices(),
+            "paradigm": paradigm,
+            "screen": self.monitor.value,
+            "window": self.window_kind.value,
+            "profile": last.profile if last.paradigm == paradigm else None,
+        }
+        self._open(participant, last.model_copy(update=choices))
+
+    def _create_participant(self) -> Participant:
+        self.name.setFocus()
+        participant = create_participant(self.name.text())
+        self.name.clear()
+        self._list_participants()
+        self.participant.choose(participant)
+        return participant
+
+    def _again(self) -> None:
+        self._recall()
+        if (participant := self._chosen()) and (setup := participant.setup()):
+            self._open(participant, setup.model_copy(update={"screen": self.monitor.value}))
+            self.repeated.emit()
+
+    def _open(self, participant: Participant, setup: Setup) -> None:
+        self.banner.dismiss()
+        self.session.open(participant, setup)
+        self._show_participant()
+        self.go.emit("Check")

@@ -1,0 +1,197 @@
+"""Control: the evidence, the commands, where they go, and the rig's health."""
+
+from datetime import datetime
+
+from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QSpinBox, QWidget
+
+from occipita.app.desktop.banner import Banner
+from occipita.app.desktop.pages.page import Page, ProfileChoice
+from occipita.app.desktop.pages.trials import PauseButton
+from occipita.app.desktop.parts import (
+    Button,
+    Choice,
+    Figure,
+    Label,
+    Table,
+    card,
+    column,
+    field,
+    panel,
+    row,
+)
+from occipita.app.desktop.session import Session, name_of
+from occipita.app.desktop.widgets.evidence import Evidence
+from occipita.app.desktop.widgets.plots import Traces
+from occipita.app.engine.messages import Health, Look, Outputs
+from occipita.decoder.steps import Command
+from occipita.evaluation.wording import UNKNOWN, figure
+
+LOOPBACK, USUAL_PORT = "127.0.0.1", 5005
+REPEATS = (("Once for each look", 0.0), *((f"Every {s:g} s while held", s) for s in (1, 0.5, 0.25)))
+SLOW_MS = 40.0  # one step of the decoder
+
+
+def budget_input() -> QDoubleSpinBox:
+    budget = QDoubleSpinBox(minimum=0.01, maximum=10, value=0.1, keyboardTracking=False)
+    budget.setStepType(budget.StepType.AdaptiveDecimalStepType)
+    return budget
+
+
+class ControlSettings(QWidget):
+    """The budget, repeating and the outputs. They can be changed during control."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.profile, self.repeat = ProfileChoice(session), Choice(REPEATS)
+        self.budget = budget_input()
+        self.lsl, self.udp = QCheckBox("LSL stream"), QCheckBox("UDP port")
+        self.keys = QCheckBox("Key presses")
+        self.port = QSpinBox(minimum=1, maximum=65535, value=USUAL_PORT, keyboardTracking=False)
+        self.port.setAccessibleName("UDP port on this computer")
+        outputs = self.lsl, row(self.udp, (self.port, 1)), self.keys
+        self.setLayout(
+            column(
+                field("Profile", self.profile),
+                field("False commands a minute, at most", self.budget),
+                field("Send a command", self.repeat),
+                column(Label("Outputs", "small"), *outputs, gap=3),
+                gap=10,
+            )
+        )
+        self.budget.valueChanged.connect(lambda value: self._change(budget_per_min=value))
+        self.repeat.activated.connect(lambda: self._change(repeat_s=self.repeat.value))
+        self.port.valueChanged.connect(self._change_outputs)
+        for box in (self.lsl, self.udp, self.keys):
+            box.clicked.connect(self._change_outputs)
+        self._loading = False
+
+    def reload(self) -> None:
+        setup, self._loading = self._session.setup, True
+        self.budget.setValue(setup.budget_per_min)
+        self.repeat.choose(setup.repeat_s, f"Every {setup.repeat_s:g} s while held")
+        self.lsl.setChecked(setup.outputs.lsl)
+        self.udp.setChecked(setup.outputs.udp is not None)
+        self.keys.setChecked(setup.outputs.keys)
+        if setup.outputs.udp:
+            self.port.setValue(setup.outputs.udp[1])
+        bound = any(target.key for target in self._session.paradigm.targets)
+        self.keys.setEnabled(bound or setup.outputs.keys)
+        self.keys.setText("Key presses" if bound else "Key presses (none bound)")
+        self._loading = False
+
+    def _change(self, **changes: object) -> None:
+        if not self._loading:
+            self._session.adjust(**changes)
+
+    def _change_outputs(self) -> None:
+        old = self._session.setup.outputs
+        udp = (old.udp[0] if old.udp else LOOPBACK, self.port.value())
+        self._change(
+            outputs=Outputs(
+                lsl=self.lsl.isChecked(),
+                json=old.json,
+                udp=udp if self.udp.isChecked() else None,
+                keys=self.keys.isChecked(),
+            )
+        )
+
+
+class HealthStrip(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        names = "Decoding delay", "Screen", "Dropped frames", "Signal gaps", "Runs on", "Recording"
+        figures = [Figure(name, "heading") for name in names]
+        self.latency, self.rate, self.dropped, self.gaps, self.provider, self.recording = figures
+        self.setLayout(row(*((each, 1) for each in figures)))
+
+    def show_health(self, health: Health) -> None:
+        slow = (health.latency_ms or 0) > SLOW_MS or health.skipped_s > 0
+        self.latency.say(figure(health.latency_ms, "{:.1f} ms"), "warn" if slow else "text")
+        self.rate.say(figure(health.refresh_hz, "{:.2f} Hz"))
+        self.dropped.say(str(health.dropped_frames))
+        if not health.streaming:
+            self.gaps.say("No signal", "bad")
+        elif health.gaps:
+            self.gaps.say(f"{health.gaps} ({health.lost_s:.1f} s lost)", "warn")
+        else:
+            self.gaps.say("None")
+        self.provider.say((health.provider or UNKNOWN).removesuffix("ExecutionProvider"))
+        self.recording.say(*(("On", "good") if health.recording else ("Off", "text")))
+
+
+class ControlPage(Page):
+    title = "Control"
+
+    def __init__(self, session: Session, banner: Banner) -> None:
+        super().__init__(session, banner)
+        self.start_button = Button("Start control", session.go_live, "primary")
+        self.pause_button = PauseButton(session)
+        self.stop_button = Button("Stop and save", lambda: session.send("stop"))
+        self.evidence, self.traces, self.health = Evidence(), Traces(), HealthStrip()
+        self.log = Table("Time", "Command", "Sure", wide=1, empty="No commands yet")
+        self.log.setAccessibleName("Commands")
+        self.settings, self.gaze = ControlSettings(session), Choice()
+        self._gaze_field = panel(field("The simulator looks at", self.gaze))
+        self._last: Command | None = None
+
+        upper = row((card("", self.evidence), 3), (card("Commands", self.log), 2))
+        left = column((upper, 6), (card("", self.traces), 4))
+        right = card("Settings", self.settings, None, self._gaze_field)
+        right.setFixedWidth(256)
+        self.arrange(
+            (self.stop_button, self.pause_button, self.start_button),
+            (row((left, 1), right), 1),
+            card("", self.health),
+        )
+        self.gaze.activated.connect(lambda: session.send(Look(self.gaze.value)))
+        session.began.connect(self._began)
+        session.reported.connect(self._reported)
+
+    def reload(self) -> None:
+        session, running = self.session, self.session.activity == "control"
+        self.start_button.setVisible(not running)
+        self.pause_button.setVisible(running)
+        self.stop_button.setVisible(running)
+        self.settings.reload()
+        self._gaze_field.setVisible(session.simulated)
+        self.gaze.setEnabled(running)
+
+    def refresh(self) -> None:
+        session, view, paradigm = self.session, self.session.snapshot, self.session.paradigm
+        self.start_button.setEnabled(session.can_start)
+        self.health.show_health(view.health)
+        self.draw_traces(self.traces)
+        gazes = [("Nothing", None), *((name_of(paradigm, each), each) for each in paradigm.labels)]
+        if self.gaze.count() != len(gazes):
+            self.gaze.offer(gazes)
+        if session.activity is None:
+            self.hint.setText(
+                "Looking at a square sends its command. Looking elsewhere sends nothing."
+                if session.profile
+                else "With no profile, commands take longer. Calibrate to make them quick."
+            )
+            self.evidence.show_nothing(paradigm, "Not running")
+            return
+        self.hint.setText(" ".join([view.status, *view.health.output_faults]))
+        if (now := view.decoding) is None:
+            self.evidence.show_nothing(paradigm, "Getting ready…")
+        elif view.paused or now.gaze != "active":
+            self.evidence.show_nothing(paradigm, "Paused" if view.paused else "Paused by gaze")
+        else:
+            valid = now.valid and view.health.streaming
+            self.evidence.show_step(
+                paradigm, now.time_s, now.probability, now.progress, valid, self._last
+            )
+
+    def _began(self, activity: str) -> None:
+        self._last = None
+        self.log.clear()
+        self.gaze.clear()
+
+    def _reported(self, event: object) -> None:
+        if isinstance(event, Command) and event.kind != "release":
+            self._last = event
+            name = name_of(self.session.paradigm, event.label)
+            held = " (held)" if event.kind == "repeat" else ""
+            self.log.prepend((f"{datetime.now():%H:%M:%S}", name + held, f"{event.confidence:.0%}"))

@@ -1,0 +1,88 @@
+"""What all screens have in common."""
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from occipita.app.desktop.banner import Banner
+from occipita.app.desktop.parts import Button, Choice, Item, Label, column, row
+from occipita.app.desktop.session import Session
+from occipita.app.desktop.tasks import Task
+from occipita.app.desktop.widgets.plots import Traces
+
+
+class Page(QWidget):
+    """A title, a line of guidance, the screen's actions at the top right, and its body."""
+
+    title = ""
+    needs_engine = True
+    go = Signal(str)  # to the page with this title
+
+    def __init__(self, session: Session, banner: Banner) -> None:
+        super().__init__()
+        self.session, self.banner = session, banner
+        self.hint = Label(role="muted", wrap=True)
+        self._actions: tuple[Button, ...] = ()
+        session.ticked.connect(self._refresh_if_shown)
+        session.changed.connect(self._update_if_shown)
+
+    def arrange(self, actions: tuple[Button, ...], *body: Item) -> None:
+        """The last action that can be used is where the keyboard starts."""
+        self._actions = actions
+        heading = column(Label(self.title, "title"), self.hint, gap=0)
+        self.setLayout(column(row((heading, 1), *actions, gap=8), *body))
+
+    def new_task(self) -> Task:
+        task = Task(self)
+        task.failed.connect(self.banner.fail)
+        return task
+
+    def take_focus(self) -> None:
+        usable = [each for each in self._actions if each.isVisible() and each.isEnabled()]
+        (usable[-1] if usable else self).setFocus()
+
+    def reload(self) -> None:
+        """Called on being shown, and when the participant, the activity or the set-up changes."""
+
+    def refresh(self) -> None:
+        """Called for each snapshot, while shown."""
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.reload()
+        self.refresh()
+
+    def draw_traces(self, traces: Traces) -> None:
+        if self.session.engine and (latest := self.session.engine.traces(traces.span_s)):
+            traces.show_eeg(latest.eeg, latest.rate_hz, latest.channels)
+
+    def _refresh_if_shown(self) -> None:
+        if self.isVisible():
+            self.refresh()
+
+    def _update_if_shown(self) -> None:
+        if self.isVisible():
+            self.reload()
+            self.refresh()
+
+
+class ProfileChoice(Choice):
+    """The participant's profiles. Choosing one makes it the session's."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.activated.connect(lambda: session.adjust(profile=self.value))
+        session.changed.connect(self._reload)
+
+    def _reload(self) -> None:
+        session, participant = self._session, self._session.participant
+        profiles = participant.profiles() if participant else []
+        none = "None (slower)" if participant else "As on the command line"
+        self.offer(
+            [
+                *((f"{each.day_and_time} · {each.kind}", each.folder.name) for each in profiles),
+                (none, None),
+            ]
+        )
+        self.choose(session.profile.name if session.profile else None)
+        self.setEnabled(participant is not None and session.activity is None)

@@ -1,0 +1,73 @@
+"""The cued trial in hand, for a calibration and for a test."""
+
+from PySide6.QtWidgets import QWidget
+
+from occipita.app.desktop.parts import Button, Label, Meter, column, row
+from occipita.app.desktop.session import Session, name_of
+from occipita.app.desktop.widgets.preview import Preview
+from occipita.evaluation.wording import clock
+from occipita.paradigm import IDLE
+
+
+class PauseButton(Button):
+    def __init__(self, session: Session) -> None:
+        super().__init__("Pause", self._toggle)
+        self._session = session
+        session.ticked.connect(self._refresh)
+
+    def _held(self) -> bool:
+        view = self._session.snapshot
+        return view.paused or bool(view.trials and view.trials.stage == "break")
+
+    def _toggle(self) -> None:
+        self._session.send("resume" if self._held() else "pause")
+
+    def _refresh(self) -> None:
+        self.setText("Resume" if self._held() else "Pause")
+        self.setEnabled(self._session.snapshot.phase in ("calibrating", "control"))
+
+
+class TrialView(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.cue, self.count, self.left = Label(role="figure"), Label(), Label(role="muted")
+        self.cue.setMinimumWidth(1)
+        self.meter, self.preview = Meter(), Preview()
+        progress = row(self.count, None, self.left)
+        self.setLayout(column(self.cue, (self.preview, 1), progress, self.meter, gap=8))
+
+    def show_waiting(self, session: Session, headline: str, plan: str, done: float = 0.0) -> None:
+        self.cue.say(headline, "muted")
+        self.count.setText(plan)
+        self.left.clear()
+        self.meter.fill(done)
+        self.preview.show_paradigm(session.paradigm)
+
+    def show_trial(self, session: Session) -> None:
+        view, paradigm = session.snapshot, session.paradigm
+        if (trials := view.trials) is None:
+            self.show_waiting(session, "Getting ready…", view.status)
+            return
+        cued = None
+        if view.paused:
+            self.cue.say("Paused", "warn")
+        elif not view.health.streaming:
+            self.cue.say("Waiting for the amplifier", "bad")
+        elif trials.stage == "break":
+            self.cue.say("A short break", "muted")
+        elif trials.stage == "rest" or trials.label is None:
+            self.cue.say("Rest and blink", "muted")
+        else:
+            cued = trials.label
+            self.cue.say(
+                f"Look at {'the grey square' if cued == IDLE else name_of(paradigm, cued)}"
+            )
+        repeated = f" ({trials.repeated} repeated)" if trials.repeated else ""
+        self.count.setText(
+            f"Trial {min(trials.done + 1, trials.total)} of {trials.total}{repeated}"
+        )
+        self.left.setText(f"{clock(trials.left_s)} left")
+        self.meter.fill(trials.done / trials.total)
+        evidence = view.decoding.progress if view.decoding else ()
+        by_label = dict(zip(paradigm.labels, evidence, strict=False))
+        self.preview.show_paradigm(paradigm, cued, evidence=by_label)

@@ -1,0 +1,76 @@
+"""What a calibration found."""
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QWidget
+
+from occipita.app.desktop.parts import Button, Choice, Figure, Label, card, column, row, scrolling
+from occipita.app.desktop.session import name_of
+from occipita.app.desktop.widgets.bars import Bar, Bars
+from occipita.app.desktop.widgets.confusion import Confusion
+from occipita.app.desktop.widgets.plots import Filters
+from occipita.decoder.verdict import Verdict
+from occipita.evaluation.wording import figure
+from occipita.paradigm import Paradigm
+
+
+class VerdictView(QWidget):
+    dropped = Signal(str)  # the label of a target to do without
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.summary, self.advice = Label(role="lead", wrap=True), Label(role="muted", wrap=True)
+        self.hits = Figure("Trials right")
+        self.speed = Figure("For a command")
+        self.accuracy = Figure("Windows right")
+        self.confusion, self.filters = Confusion(), Filters()
+        self.strengths = Bars("Each target's strength", note_width=66)
+        self.target = Choice()
+        self.target.setAccessibleName("Target to drop")
+        self.drop_button = Button("Drop it", lambda: self.dropped.emit(self.target.value))
+        words = scrolling(self.summary, self.advice)
+        figures = column(row(self.hits, self.speed, self.accuracy, gap=28), None)
+        key = Label("Rows were cued, columns decoded. In per cent.", "small", wrap=True)
+        dropping = row((self.target, 1), self.drop_button, gap=8)
+        self._filters_card = card("Learned filters", self.filters)
+        charts = row(
+            (card("Confusion", (self.confusion, 1), key), 6),
+            (card("Strength of each target", (self.strengths, 1), dropping), 5),
+            (self._filters_card, 5),
+        )
+        top = card("Verdict", row((words, 1), figures, gap=28))
+        top.setFixedHeight(150)
+        self.setLayout(column(top, (charts, 1)))
+
+    def show_verdict(self, verdict: Verdict, paradigm: Paradigm) -> None:
+        targets = verdict.targets
+        self.summary.say(verdict.summary, "warn" if any(t.weak for t in targets) else "text")
+        self.advice.setText("\n".join(verdict.advice))
+        self.hits.say(f"{verdict.hit_rate:.0%}")
+        self.speed.say(figure(verdict.response_s, "{:.1f} s"))
+        self.accuracy.say(f"{verdict.window_accuracy:.0%}")
+        self.confusion.show_matrix(
+            [name_of(paradigm, c) for c in verdict.classes], verdict.confusion
+        )
+        self._filters_card.setVisible(bool(verdict.filters_hz))
+        self.filters.show_filters(verdict.filters_hz)
+        self.filters.mark(paradigm.hz)
+
+        names = {
+            t.label: name_of(paradigm, t.label) + (" (weak)" if t.weak else "") for t in targets
+        }
+        floor_db = min(0.0, *(target.strength_db - 3 for target in targets))
+        span_db = max(10.0, *(target.strength_db - floor_db for target in targets))
+        self.strengths.show_bars(
+            [
+                Bar(
+                    names[target.label],
+                    (target.strength_db - floor_db) / span_db,
+                    f"{target.strength_db:.1f} dB",
+                    "warn" if target.weak else "accent",
+                )
+                for target in targets
+            ]
+        )
+        weakest_first = sorted(targets, key=lambda target: (not target.weak, target.strength_db))
+        self.target.offer((names[target.label], target.label) for target in weakest_first)
+        self.target.setCurrentIndex(0)

@@ -1,0 +1,207 @@
+"""The few building blocks that every screen is made of. Text in them is always plain text."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from PySide6.QtCore import Qt, QUrl
+from PySide6.QtGui import QDesktopServices, QKeyEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QComboBox,
+    QFrame,
+    QHBoxLayout,
+    QHeaderView,
+    QLabel,
+    QLayout,
+    QProgressBar,
+    QPushButton,
+    QScrollArea,
+    QTreeWidget,
+    QTreeWidgetItem,
+    QVBoxLayout,
+    QWidget,
+)
+
+from occipita.app.desktop.theme import Tone, color
+from occipita.errors import UserError
+from occipita.evaluation.wording import UNKNOWN
+
+GAP = 12
+
+# A widget or a layout, alone or with its share of the spare room; None is empty room.
+Item = QWidget | QLayout | tuple[QWidget | QLayout, int] | None
+Box = TypeVar("Box", bound=QBoxLayout)
+
+
+def _fill(box: Box, items: Iterable[Item], gap: int) -> Box:
+    box.setContentsMargins(0, 0, 0, 0)
+    box.setSpacing(gap)
+    for item in items:
+        part, stretch = item if isinstance(item, tuple) else (item, 0)
+        if part is None:
+            box.addStretch(1)
+        elif isinstance(part, QWidget):
+            box.addWidget(part, stretch)
+        else:
+            box.addLayout(part, stretch)
+    return box
+
+
+def row(*items: Item, gap: int = GAP) -> QHBoxLayout:
+    return _fill(QHBoxLayout(), items, gap)
+
+
+def column(*items: Item, gap: int = GAP) -> QVBoxLayout:
+    return _fill(QVBoxLayout(), items, gap)
+
+
+def panel(layout: QLayout) -> QWidget:
+    """A layout as one widget, which can be hidden or stacked."""
+    widget = QWidget()
+    widget.setLayout(layout)
+    return widget
+
+
+def scrolling(*items: Item) -> QScrollArea:
+    area = QScrollArea(widgetResizable=True)
+    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    area.setWidget(panel(column(*items, None, gap=8)))
+    return area
+
+
+def card(title: str, *items: Item) -> QFrame:
+    frame = QFrame(objectName="card")
+    layout = column(*([Label(title, "heading")] if title else []), *items, gap=8)
+    layout.setContentsMargins(16, 12, 16, 14)
+    frame.setLayout(layout)
+    return frame
+
+
+def field(name: str, widget: QWidget, *beside: Item) -> QVBoxLayout:
+    """An input under its name."""
+    widget.setAccessibleName(name)
+    return column(Label(name, "small"), row((widget, 1), *beside, gap=8), gap=3)
+
+
+def set_tone(widget: QWidget, tone: Tone) -> None:
+    if widget.property("tone") != tone:
+        widget.setProperty("tone", tone)
+        widget.style().polish(widget)
+
+
+class Label(QLabel):
+    """`role` names a look in the style sheet."""
+
+    def __init__(self, text: str = "", role: str = "", wrap: bool = False) -> None:
+        super().__init__(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
+        self.setProperty("role", role)
+
+    def say(self, text: str, tone: Tone = "text") -> None:
+        self.setText(text)
+        set_tone(self, tone)
+
+
+class Button(QPushButton):
+    def __init__(self, text: str, action: Callable[[], object], role: str = "") -> None:
+        super().__init__(text)
+        self.setProperty("role", role)
+        self.setAutoDefault(True)  # so that Enter presses it, as Space does
+        self.clicked.connect(lambda: action())
+
+
+class Choice(QComboBox):
+    """A drop-down list of (text, value) that never widens its column."""
+
+    def __init__(self, options: Iterable[tuple[str, Any]] = ()) -> None:
+        super().__init__()
+        self.setSizeAdjustPolicy(self.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setMinimumContentsLength(7)
+        self._values: list[Any] = []
+        self.offer(options)
+
+    def offer(self, options: Iterable[tuple[str, Any]]) -> None:
+        """Replace the options, and keep the chosen one if it is among them."""
+        chosen = self.value
+        self.clear()
+        self._values = []
+        for text, value in options:
+            self._values.append(value)
+            self.addItem(text)
+        self.choose(chosen)
+
+    def choose(self, value: Any, text: str | None = None) -> None:
+        """Select `value`. One that is not on offer is added if it has a `text`."""
+        if value not in self._values and text is not None:
+            self._values.append(value)
+            self.addItem(text)
+        if value in self._values:
+            self.setCurrentIndex(self._values.index(value))
+
+    @property
+    def value(self) -> Any:
+        return self._values[self.currentIndex()] if self.count() else None
+
+
+class Meter(QProgressBar):
+    def __init__(self) -> None:
+        super().__init__(textVisible=False, maximum=1000, value=0)
+
+    def fill(self, share: float) -> None:
+        self.setValue(round(share * self.maximum()))
+
+
+class Figure(QWidget):
+    """A number above what it means."""
+
+    def __init__(self, meaning: str, role: str = "figure") -> None:
+        super().__init__()
+        self.value = Label(UNKNOWN, role)
+        self.say = self.value.say
+        self.setLayout(column(self.value, Label(meaning, "small"), gap=1))
+
+
+class Table(QTreeWidget):
+    """Rows of text. The column `wide` takes the spare room, and `empty` shows with no rows."""
+
+    def __init__(self, *headings: str, wide: int = 0, empty: str = "") -> None:
+        super().__init__(rootIsDecorated=False, uniformRowHeights=True)
+        self._empty = empty
+        self.setHeaderLabels(headings)
+        self.header().setStretchLastSection(False)
+        self.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        self.header().setSectionResizeMode(wide, QHeaderView.ResizeMode.Stretch)
+        self.header().setResizeContentsPrecision(50)
+
+    def fill(self, rows: Iterable[Sequence[str]]) -> None:
+        self.clear()
+        self.addTopLevelItems([QTreeWidgetItem(list(cells)) for cells in rows])
+
+    def prepend(self, cells: Sequence[str], limit: int = 500) -> None:
+        self.insertTopLevelItem(0, QTreeWidgetItem(list(cells)))
+        self.takeTopLevelItem(limit)
+
+    @property
+    def chosen(self) -> int | None:
+        index = self.currentIndex().row()
+        return index if index >= 0 else None
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and self.chosen is not None:
+            self.activated.emit(self.currentIndex())  # macOS would start editing instead
+        else:
+            super().keyPressEvent(event)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        if not self.topLevelItemCount():
+            with QPainter(self.viewport()) as painter:
+                painter.setPen(color("muted"))
+                flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+                painter.drawText(self.viewport().rect(), flags, self._empty)
+
+
+def open_path(path: Path) -> None:
+    """Show a report in the browser, or a folder in the file manager."""
+    if not QDesktopServices.openUrl(QUrl.fromLocalFile(path.resolve())):
+        raise UserError(f"No program here opens {path}. Open it yourself.")

@@ -1,0 +1,83 @@
+"""The steps of a session, who is connected, and the button that stops the flicker."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import QSettings, Qt
+from PySide6.QtGui import QGuiApplication, QKeySequence
+from PySide6.QtWidgets import QFrame
+
+from occipita.app.desktop.pages.page import Page
+from occipita.app.desktop.parts import Button, Choice, Label, column
+from occipita.app.desktop.session import Session
+from occipita.app.desktop.theme import apply_theme
+from occipita.folders import data_folder
+
+THEMES = (("System colours", "system"), ("Light", "light"), ("Dark", "dark"))
+
+
+class Sidebar(QFrame):
+    def __init__(self, session: Session, pages: Sequence[Page]) -> None:
+        super().__init__(objectName="sidebar")
+        self.setFixedWidth(190)
+        self._session, self._pages = session, pages
+        self.steps = {page.title: self._step(number, page) for number, page in enumerate(pages, 1)}
+        self.who, self.state = Label(role="heading", wrap=True), Label(role="small", wrap=True)
+        self.stop_button = Button("Stop flicker (Esc)", session.still, "danger")
+        self.theme = Choice(THEMES)
+        self.theme.setAccessibleName("Colours")
+        self._preferences = QSettings(str(data_folder() / "app.ini"), QSettings.Format.IniFormat)
+
+        brand = column(Label("Occipita", "brand"), Label("SSVEP interface", "small"), gap=0)
+        brand.setContentsMargins(12, 2, 0, 8)
+        status = column(self.who, self.state, gap=2)
+        status.setContentsMargins(4, 0, 0, 4)
+        steps = column(*self.steps.values(), gap=2)
+        layout = column(brand, steps, None, status, self.stop_button, self.theme, gap=8)
+        layout.setContentsMargins(10, 14, 10, 14)
+        self.setLayout(layout)
+
+        self.theme.choose(self._preferences.value("theme"))
+        self._apply_theme()
+        self.theme.currentIndexChanged.connect(self._save_theme)
+        QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
+        session.ticked.connect(self.refresh)
+        session.changed.connect(self.refresh)
+        self.refresh()
+
+    def mark(self, title: str) -> None:
+        for name, step in self.steps.items():
+            step.setChecked(name == title)
+
+    def refresh(self) -> None:
+        session, view = self._session, self._session.snapshot
+        for page in self._pages:
+            self.steps[page.title].setEnabled(session.engine is not None or not page.needs_engine)
+        self.stop_button.setVisible(session.activity is not None)
+        self.stop_button.setEnabled(not view.paused and view.phase != "training")
+        self.who.setText(session.participant.name if session.participant and session.engine else "")
+        if session.engine is None:
+            self.state.say("○ Not connected", "muted")
+        elif view.amplifier is None:
+            self.state.say("○ Connecting…", "warn")
+        elif not view.health.streaming:
+            self.state.say("✗ No signal", "bad")
+        else:
+            amplifier = view.amplifier
+            doing = "Recording" if view.health.recording else "Connected"
+            details = f"{len(amplifier.eeg_channels)} channels, {amplifier.rate_hz:g} Hz"
+            self.state.say(f"● {doing}\n{details}", "good")
+
+    def _step(self, number: int, page: Page) -> Button:
+        step = Button(f"{number}   {page.title}", lambda: page.go.emit(page.title), "step")
+        step.setCheckable(True)
+        step.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        step.setShortcut(QKeySequence(f"Ctrl+{number}"))
+        step.setToolTip(step.shortcut().toString(QKeySequence.SequenceFormat.NativeText))
+        return step
+
+    def _apply_theme(self) -> None:
+        apply_theme(self.theme.value)
+
+    def _save_theme(self) -> None:
+        self._preferences.setValue("theme", self.theme.value)
+        self._apply_theme()

@@ -1,0 +1,61 @@
+"""The base of the pictures that are painted by hand."""
+
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPaintEvent
+from PySide6.QtWidgets import QSizePolicy, QWidget
+
+from occipita.app.desktop.theme import color
+
+LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+CENTRE = Qt.AlignmentFlag.AlignCenter
+
+
+class Pen(QPainter):
+    """A painter that takes the theme's colours by name."""
+
+    def box(self, area: QRectF, fill: str | QColor, radius: float = 0) -> None:
+        self.setPen(Qt.PenStyle.NoPen)
+        self.setBrush(color(fill) if isinstance(fill, str) else fill)
+        self.drawRoundedRect(area, radius, radius)
+
+    def write(
+        self,
+        area: QRectF,
+        text: str,
+        tone: str | QColor = "text",
+        align: Qt.AlignmentFlag = CENTRE,
+        size: int = 12,
+        bold: bool = False,
+        wrap: bool = False,
+    ) -> None:
+        font = self.font()
+        font.setPixelSize(size)
+        font.setBold(bold)
+        self.setFont(font)
+        self.setPen(color(tone) if isinstance(tone, str) else tone)
+        if wrap:
+            self.drawText(area, align | Qt.TextFlag.TextWordWrap, text)
+        else:
+            fitted = self.fontMetrics().elidedText(
+                text, Qt.TextElideMode.ElideRight, int(area.width())
+            )
+            self.drawText(area, align, fitted)
+
+
+class Canvas(QWidget):
+    """`name` is what a screen reader calls it."""
+
+    def __init__(self, name: str, min_width: int = 120, min_height: int = 90) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setMinimumSize(min_width, min_height)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+
+    def draw(self, pen: Pen, area: QRectF) -> None:
+        raise NotImplementedError
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with Pen(self) as pen:
+            pen.setRenderHint(QPainter.RenderHint.Antialiasing)
+            self.draw(pen, QRectF(self.rect()))

@@ -1,0 +1,71 @@
+"""What the decoder makes of the present moment, live or in a replay."""
+
+from collections.abc import Sequence
+
+from PySide6.QtWidgets import QWidget
+
+from occipita.app.desktop.parts import Label, column, row
+from occipita.app.desktop.session import name_of
+from occipita.app.desktop.widgets.bars import Bar, Bars
+from occipita.decoder.steps import Command
+from occipita.paradigm import Paradigm
+
+CHOSEN_S = 1.2  # how long a command stays in the headline
+BUILDING = 0.35  # the evidence from which a target is named
+FIGURES_S = 0.25  # between changes of the figures, so that they can be read
+
+
+class Evidence(QWidget):
+    def __init__(self, headline_role: str = "huge") -> None:
+        super().__init__()
+        self.headline = Label(role=headline_role)
+        self.headline.setMinimumWidth(1)  # a long caption is cut, and never widens the window
+        self.idle = Label(role="muted")
+        self.bars = Bars("Evidence for each target")
+        self._figures: Sequence[str] = ()
+        self._figures_s = 0.0
+        key = "A full bar sends the command. Figures are the last window's probabilities."
+        self.setLayout(
+            column(
+                row((self.headline, 1), self.idle), (self.bars, 1), Label(key, "small", True), gap=4
+            )
+        )
+
+    def show_nothing(self, paradigm: Paradigm, headline: str) -> None:
+        self.headline.say(headline, "muted")
+        self.idle.clear()
+        self.bars.show_bars([Bar(name_of(paradigm, label), 0, "") for label in paradigm.labels])
+
+    def show_step(
+        self,
+        paradigm: Paradigm,
+        time_s: float,
+        probability: Sequence[float],
+        progress: Sequence[float],
+        valid: bool,
+        last: Command | None,
+    ) -> None:
+        if not valid:
+            self.show_nothing(paradigm, "No usable signal")
+            return
+        if abs(time_s - self._figures_s) >= FIGURES_S or len(self._figures) != len(probability):
+            self._figures, self._figures_s = [f"{share:.0%}" for share in probability], time_s
+        self.idle.setText(f"Idle {self._figures[-1]}")
+        chosen = last.label if last and time_s - last.time_s < CHOSEN_S else None
+        most, leader = max(zip(progress, paradigm.labels, strict=True))
+        if chosen:
+            self.headline.say(f"Chose {name_of(paradigm, chosen)}", "good")
+        elif most >= BUILDING:
+            self.headline.say(f"{name_of(paradigm, leader)}…", "accent")
+        else:
+            self.headline.say("Idle", "muted")
+        self.bars.show_bars(
+            [
+                Bar(name_of(paradigm, label), 1, figure, "good", bold=True)
+                if label == chosen
+                else Bar(name_of(paradigm, label), share, figure, bold=share == most >= BUILDING)
+                for label, share, figure in zip(
+                    paradigm.labels, progress, self._figures, strict=False
+                )
+            ]
+        )

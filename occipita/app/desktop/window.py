@@ -1,0 +1,164 @@
+"""The main window: it moves between screens, puts the engine's questions, and closes safely."""
+
+from PySide6.QtCore import QEvent, QObject, QSize, Qt
+from PySide6.QtGui import QCloseEvent, QKeyEvent
+from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget
+
+from occipita.app.desktop.banner import Banner
+from occipita.app.desktop.dialogs import Dialog, ask, confirm
+from occipita.app.desktop.pages.calibrate import CalibratePage
+from occipita.app.desktop.pages.check import CheckPage
+from occipita.app.desktop.pages.connect import ConnectPage
+from occipita.app.desktop.pages.control import ControlPage
+from occipita.app.desktop.pages.needs import NeedsPage
+from occipita.app.desktop.pages.page import Page
+from occipita.app.desktop.pages.review import ReviewPage
+from occipita.app.desktop.pages.test import TestPage
+from occipita.app.desktop.parts import column, open_path, panel, row
+from occipita.app.desktop.session import Session
+from occipita.app.desktop.sidebar import Sidebar
+from occipita.app.desktop.tasks import Task
+from occipita.app.engine.messages import Answer, Closed, Finished, Notice, Question
+from occipita.app.participants import REPORT_FILE
+
+USUAL_SIZE = QSize(1366, 728)
+PAGE_OF = {"calibration": "Calibrate", "control": "Control", "test": "Test"}
+
+
+class Window(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__(windowTitle="Occipita")
+        self.session = session = Session(self)
+        self.banner = banner = Banner()
+        self.connect_page = ConnectPage(session, banner)
+        self.check = CheckPage(session, banner)
+        self.calibrate = CalibratePage(session, banner)
+        self.control = ControlPage(session, banner)
+        self.test = TestPage(session, banner)
+        self.needs = NeedsPage(session, banner)
+        self.review = ReviewPage(session, banner)
+        live = (self.check, self.calibrate, self.control, self.test)
+        pages: tuple[Page, ...] = (self.connect_page, *live, self.review, self.needs)
+        self._pages = {page.title: page for page in pages}
+        self.sidebar = Sidebar(session, pages)
+        self._stack = QStackedWidget()
+        for page in pages:
+            self._stack.addWidget(page)
+            page.go.connect(self.go)
+        body = column(banner, (self._stack, 1))
+        body.setContentsMargins(18, 12, 18, 14)
+        self.setCentralWidget(panel(row(self.sidebar, (body, 1), gap=0)))
+        self.resize(USUAL_SIZE.boundedTo(self.screen().availableSize() - QSize(0, 32)))
+        self.setMinimumSize(980, 600)
+
+        self._question: Question | None = None
+        self._question_dialog: Dialog | None = None
+        self._activity: str | None = None
+        self._had_screen = True
+        self.leaving = False
+        self.connect_page.repeated.connect(self.check.hurry)
+        session.ticked.connect(self._ticked)
+        session.began.connect(self._began)
+        session.reported.connect(self._reported)
+        session.changed.connect(self._changed)
+        app = QApplication.instance()
+        assert app
+        app.installEventFilter(self)
+        self.go("Connect")
+
+    @property
+    def page(self) -> Page:
+        page = self._stack.currentWidget()
+        assert isinstance(page, Page)
+        return page
+
+    def go(self, title: str) -> None:
+        self._stack.setCurrentWidget(self._pages[title])
+        self.sidebar.mark(title)
+        self.page.take_focus()
+
+    def leave(self) -> None:
+        """Close with no more questions, once what is in hand has been saved."""
+        self.leaving = True
+        self.close()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """Escape stops the flicker even when a dialog or a list has the keyboard."""
+        key = event.key() if isinstance(event, QKeyEvent) else None
+        if key == Qt.Key.Key_Escape and event.type() == QEvent.Type.KeyPress:
+            self.session.still()
+        return False
+
+    def showEvent(self, event: QEvent) -> None:
+        self.page.take_focus()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        session = self.session
+        if session.activity and not self.leaving:
+            event.ignore()
+            text = "It will be stopped, and everything recorded so far will be saved."
+            title = f"Close in the middle of the {session.activity}?"
+            confirm(self, title, text, "Save and close", self.leave, no="Go on")
+        elif session.engine:
+            event.ignore()
+            self.leaving = True
+            self.banner.dismiss()
+            self.banner.tell("Saving and closing…")
+            self._stack.setEnabled(False)
+            session.close(then=self.close)
+        else:
+            self.banner.dismiss()
+            for task in self.findChildren(Task):
+                task.cancel()
+            app = QApplication.instance()
+            assert app
+            app.removeEventFilter(self)
+
+    def _ticked(self) -> None:
+        view = self.session.snapshot
+        if view.question != self._question:
+            if dialog := self._question_dialog:  # answered elsewhere, such as in the presenter
+                self._question_dialog = None
+                dialog.accept()
+            self._question = view.question
+            if view.question:
+                self._question_dialog = ask(self, view.question, self._answer)
+        has_screen = view.paused or view.phase not in ("calibrating", "control")
+        if has_screen and not self._had_screen:  # the presenter has just given it back
+            self.raise_()
+            self.activateWindow()
+        self._had_screen = has_screen
+
+    def _answer(self, choice: str | None) -> None:
+        self._question_dialog = None
+        self.session.send(Answer(choice))
+
+    def _began(self, activity: str) -> None:
+        self.banner.dismiss()
+        if not (activity == "control" and self.page is self.needs):
+            self.go(PAGE_OF[activity])
+
+    def _changed(self) -> None:
+        if self.session.engine is None and self.page.needs_engine and not self.leaving:
+            self.go("Connect")
+        elif self.session.activity != self._activity:  # the screen's buttons have been swapped
+            self._activity = self.session.activity
+            self.page.take_focus()
+
+    def _reported(self, event: object) -> None:
+        banner = self.banner
+        match event:
+            case Notice(text, "alarm"):
+                banner.raise_alarm(text, sounded=True)
+            case Notice(text, level):
+                banner.tell(text, "warn" if level == "warning" else "accent")
+            case Finished("failed", text) | Closed(str(text)):
+                if self.session.activity == "control" and not banner.alarm.ringing:
+                    banner.raise_alarm(text)
+                else:
+                    banner.fail(text)
+            case Finished(summary=dict(), folder=folder) if folder:
+                offer = "Open the report", lambda: open_path(folder / REPORT_FILE)
+                banner.tell(f"The {self.session.activity} session is saved.", offer=offer)
+            case Finished(text=text, verdict=None):
+                banner.tell(text)
