@@ -7,9 +7,10 @@ from pathlib import Path
 
 from occipita.decoder.profile import load_profile
 
-from benchmarks.harness import DEFAULT, LARGE, SMALL, Figure, command_s, scratch, write_edf
+from benchmarks.harness import DEFAULT, LARGE, SMALL, Figure, command_s, scratch
 from occipita.app.profiles import calibrate_files
 from occipita.calibration.source import source_for
+from tests.recordings import write_edf
 
 
 def run() -> Iterator[Figure]:

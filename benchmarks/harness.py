@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
-import edfio
 import numpy as np
 
 from occipita.folders import cache_folder
@@ -16,6 +15,7 @@ from occipita.paradigm import Paradigm, load_paradigm, paradigm_toml, parse_para
 from occipita.recording import Recording
 from occipita.simulation.participant import CHANNELS
 from occipita.simulation.sessions import random_cues, simulate_calibration, simulate_recording
+from tests.recordings import write_edf
 
 PERSON = 1  # the simulated participant's seed
 
@@ -113,15 +113,3 @@ def scratch(name: str) -> Path:
     """A path that lasts for this run of the benchmarks."""
     cache_folder().mkdir(parents=True, exist_ok=True)
     return cache_folder() / name
-
-
-def write_edf(recording: Recording, path: Path) -> Path:
-    """The recording's whole seconds, and its events."""
-    eeg = recording.eeg[: round(int(recording.duration_s) * recording.rate_hz)]
-    signals = [
-        edfio.EdfSignal(column, recording.rate_hz, label=label, physical_dimension="uV")
-        for label, column in zip(recording.channels, eeg.T, strict=True)
-    ]
-    notes = [edfio.EdfAnnotation(e.onset_s, e.duration_s, e.text) for e in recording.events]
-    edfio.Edf(signals, annotations=notes).write(path)
-    return path

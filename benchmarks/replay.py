@@ -3,8 +3,9 @@
 import time
 from collections.abc import Iterator
 
-from benchmarks.harness import DEFAULT, LARGE, SMALL, Figure, command_s, scratch, write_edf
+from benchmarks.harness import DEFAULT, LARGE, SMALL, Figure, command_s, scratch
 from occipita.app.replay import replay_file, save_replay
+from tests.recordings import write_edf
 
 
 def run() -> Iterator[Figure]:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from occipita.acquisition.files.read import read_recording
 from occipita.app.results import check_writable
 from occipita.decoder.profile import (
@@ -17,6 +19,7 @@ from occipita.errors import UserError
 from occipita.evaluation.report import calibration_report
 from occipita.paradigm import Paradigm, load_paradigm
 from occipita.progress import Progress, silent
+from occipita.recording import Recording
 
 
 def check_new_profile(folder: Path, overwrite: bool = False) -> None:
@@ -50,19 +53,24 @@ def calibrate_files(
     first recording's own, or the default. `note` is told what is doubtful about each recording.
     """
     check_new_profile(folder, overwrite)
-    if len({path.resolve() for path in paths}) < len(paths):
-        raise UserError(
-            "A recording is named twice, so none of it could be held out. Name it once."
-        )
+    kept: list[Recording] = []
     if refresh_from:
         earlier = load_profile(refresh_from)
         paradigm = paradigm_for(earlier, paradigm or earlier.paradigm)
+        kept = load_recordings(refresh_from)
 
-    recordings, notes = [], []
+    recordings: list[Recording] = []
+    notes: list[str] = []
     for index, path in enumerate(paths):
         progress("Reading", index / len(paths))
-        recordings.append(read_recording(path, **file_options or {}))
-        for text in recordings[-1].notes:
+        recording = read_recording(path, **file_options or {})
+        if any(np.array_equal(recording.eeg, seen.eeg, equal_nan=True) for seen in recordings):
+            raise UserError(
+                f"{path} is the same recording as one before it, so no trial could be held out "
+                "of the fit. Give each recording once."
+            )
+        recordings.append(recording)
+        for text in recording.notes:
             notes.append(f"{path.name}: {text}")
             note(notes[-1])
     paradigm = paradigm or recordings[0].paradigm or load_paradigm()
@@ -71,10 +79,8 @@ def calibrate_files(
 
     options: dict[str, Any] = {"decoder": decoder, "source": source, "progress": progress}
     if refresh_from:
-        kept = load_recordings(refresh_from)
         profile = refresh(kept, recordings, paradigm, **options)
     else:
-        kept = []
         profile = calibrate(recordings, paradigm, **options)
     report = calibration_report(profile, notes)
     save_profile(profile, folder, [*kept, *recordings], report, overwrite)

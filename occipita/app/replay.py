@@ -1,6 +1,5 @@
 """Decode a recording with the pipeline that runs live."""
 
-import math
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from typing import Any
 
 from occipita.acquisition.files.read import read_contents
 from occipita.acquisition.session import read_journal
+from occipita.app.limits import check_settings
 from occipita.app.profiles import paradigm_for
 from occipita.app.results import Results, check_output
 from occipita.decoder import pipeline
@@ -54,7 +54,9 @@ def replay_file(
     What is left out is as one of our sessions had it. For other files, the paradigm is the
     profile's or the default, and with no profile they are decoded without calibration.
     """
-    controls = _controls(budget, repeat_s)
+    check_settings(budget, repeat_s)
+    controls = [] if budget is None else [Control(0.0, "budget", budget)]
+    controls += [] if repeat_s is None else [Control(0.0, "repeat", repeat_s)]
     chosen = load_paradigm(paradigm) if isinstance(paradigm, str | Path) else paradigm
     fitted = load_profile(profile) if profile else None
     progress("Reading", 0.0)
@@ -65,7 +67,9 @@ def replay_file(
     if not profile and ran_with.get("profile"):
         profile = _profile_beside(path)
         fitted = load_profile(profile)
-    decoder = decoder or ran_with.get("decoder") or "fused"
+    if decoder == "network" and not fitted:
+        raise UserError("The network needs a calibration. Add --profile, or leave out --decoder.")
+    decoder = decoder or (ran_with["decoder"] if ran_with.get("profile") else "fused")
     chosen, notes = _paradigm(chosen, recording, fitted)
     cues = cues_of(recording, chosen)
 
@@ -74,7 +78,6 @@ def replay_file(
     details = {
         "recording": path.name,
         "profile": str(profile) if profile else None,
-        "calibrated": fitted is not None,
         "sampling_rate_hz": recording.rate_hz,
         "false_command_budget": budget,
         "repeat_interval_s": repeat_s,
@@ -94,26 +97,11 @@ def save_replay(replay: Replay, folder: Path, overwrite: bool = False) -> dict[s
     return results.finish(
         kind="replay",
         provider=replay.provider,
-        decoder=replay.decoder,
+        decoder=replay.decoder if replay.profile else "uncalibrated",
         cues=replay.cues,
         notes=replay.notes,
         details=replay.details,
     )
-
-
-def _controls(budget: float | None, repeat_s: float | None) -> list[Control]:
-    controls = []
-    if budget is not None:
-        if not 0 < budget < math.inf:
-            raise UserError("The budget is false commands a minute. Give more than 0, such as 0.1.")
-        controls.append(Control(0.0, "budget", budget))
-    if repeat_s is not None:
-        if not 0 <= repeat_s < math.inf:
-            raise UserError(
-                "The repeat interval is in seconds. Give one such as 0.5, or 0 for none."
-            )
-        controls.append(Control(0.0, "repeat", repeat_s))
-    return controls
 
 
 def _profile_beside(session: Path) -> Path:

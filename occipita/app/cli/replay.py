@@ -24,7 +24,7 @@ def replay(
         str | None,
         typer.Option(
             metavar="FILE|PRESET",
-            help="Targets, events and timing. Left out: the session's, the profile's or the default.",
+            help="Targets and events. Left out: the session's, the profile's or the default.",
         ),
     ] = None,
     decoder: Annotated[
