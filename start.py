@@ -30,6 +30,8 @@ LIBRARIES = {
     "libGL.so.1": "libgl1",
     "libGLU.so.1": "libglu1-mesa",
     "libX11-xcb.so.1": "libx11-xcb1",
+    "libXinerama.so.1": "libxinerama1",
+    "libXrandr.so.2": "libxrandr2",
     "libdbus-1.so.3": "libdbus-1-3",
     "libfontconfig.so.1": "libfontconfig1",
     "libglib-2.0.so.0": "libglib2.0-0",
@@ -46,7 +48,7 @@ LIBRARIES = {
     "libxcb-xkb.so.1": "libxcb-xkb1",
     "libxkbcommon-x11.so.0": "libxkbcommon-x11-0",
 }
-TEST_PROGRAMS = {"Xvfb": "xvfb", "xdotool": "xdotool"}
+TEST_PROGRAMS = {"Xvfb": "xvfb", "xdotool": "xdotool", "openbox": "openbox"}
 
 
 def main(arguments):
