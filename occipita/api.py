@@ -7,6 +7,7 @@ for command in listen():
 """
 
 import json
+import math
 from collections.abc import Iterator
 
 import pylsl
@@ -25,7 +26,7 @@ class ControlLost(ConnectionError):
     """The decoder died, hung or went out of reach. Halt whatever it was steering."""
 
 
-def listen(wait_s: float = pylsl.FOREVER, silence_s: float = 1.0) -> Iterator[Command]:
+def listen(wait_s: float = math.inf, silence_s: float = 1.0) -> Iterator[Command]:
     """Connect to the running decoder, waiting up to `wait_s` for one, and iterate its commands.
 
     The iterator ends when control ends, and raises ControlLost after `silence_s` with no
@@ -33,9 +34,10 @@ def listen(wait_s: float = pylsl.FOREVER, silence_s: float = 1.0) -> Iterator[Co
     was too slow to take in time are dropped.
     """
     configure()
-    found = pylsl.resolve_byprop("name", MESSAGES_STREAM, timeout=wait_s)
-    if not found:
-        raise UserError("No decoder was found. Start `occipita live`, with its LSL output on.")
+    deadline_s = pylsl.local_clock() + wait_s
+    while not (found := pylsl.resolve_byprop("name", MESSAGES_STREAM, timeout=0.6)):
+        if pylsl.local_clock() > deadline_s:
+            raise UserError("No decoder was found. Start `occipita live`, with its LSL output on.")
     if len(pylsl.resolve_byprop("name", MESSAGES_STREAM, minimum=2, timeout=0.5)) > 1:
         raise UserError("Several decoders are running. Stop all but the one to listen to.")
     inlet = pylsl.StreamInlet(found[0], recover=False, processing_flags=pylsl.proc_clocksync)
@@ -46,9 +48,12 @@ def listen(wait_s: float = pylsl.FOREVER, silence_s: float = 1.0) -> Iterator[Co
 
 def _commands(inlet: pylsl.StreamInlet, silence_s: float) -> Iterator[Command]:
     held: Command | None = None  # as the caller knows it
+    begun = False  # there is no heartbeat until control begins
     while True:
         try:
             sample, sent_at = inlet.pull_sample(timeout=silence_s)
+            if not (begun := begun or bool(sample)):
+                continue
         except LostError:
             sample = None
         message = Message(**json.loads(sample[0])) if sample else None

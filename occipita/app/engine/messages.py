@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from occipita.arrays import Floats
 from occipita.decoder.steps import Command
 from occipita.decoder.verdict import Verdict
+from occipita.errors import UserError
 from occipita.paradigm import Paradigm
+from occipita.recording import Cue
 
 # Settings: fixed for an engine's life.
 
@@ -25,6 +27,7 @@ class IRecorder:
     """The iRecorder W32, through its maker's SDK. With no name, the only one found."""
 
     name: str | None = None
+    channels: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,8 @@ class Settings:
     window: Literal["full", "windowed", "compact"] = "full"
     lab_network: bool = False  # search for streams beyond this machine
     accepted: frozenset[str] = frozenset()  # kinds of Question to which the answer is yes
+    offer_channels: bool = True  # offer the posterior electrodes where the paradigm's are missing
+    wait_s: float | None = None  # give up on an amplifier that takes longer to appear
 
 
 @dataclass(frozen=True)
@@ -80,6 +85,7 @@ class CuedTest:
     limit_s: float = 5.0  # a cue ends at its command, or after this
     gap_s: float = 1.5
     idle_s: float = 10.0
+    seed: int | None = None  # of the order
 
 
 @dataclass(frozen=True)
@@ -94,6 +100,7 @@ class Live:
     outputs: Outputs = Outputs()
     test: CuedTest | None = None
     seconds: float | None = None
+    kind: str = "live"  # the summary's and the report's name for it
 
 
 @dataclass(frozen=True)
@@ -110,6 +117,12 @@ class Adjust:
     budget_per_min: float | None = None
     repeat_s: float | None = None
     outputs: Outputs | None = None
+
+    def check(self) -> None:
+        if self.budget_per_min is not None and not 0 < self.budget_per_min <= 60:
+            raise UserError("The budget must be above 0, and at most 60 false commands a minute.")
+        if self.repeat_s and not 0.04 <= self.repeat_s <= 60:
+            raise UserError("Hold-to-repeat takes 0.04 to 60 seconds, or 0 for off.")
 
 
 @dataclass(frozen=True)
@@ -136,14 +149,14 @@ class Unplug:
 
 @dataclass(frozen=True)
 class Impedance:
-    """Measure impedance instead of EEG, where the amplifier can, or go back to EEG."""
+    """While ready: measure impedance once, where the amplifier can, or forget the last result."""
 
     on: bool
 
 
 Order = Literal["pause", "resume", "redo", "stop"]
-"""pause stills the screen and holds commands. redo runs the present or last trial again.
-stop ends the calibration, training or control in hand, and keeps what was recorded."""
+"""pause stills the screen and holds commands. redo runs the trial that is flickering, or else
+the last one, again. stop ends the work in hand, and keeps what was recorded."""
 
 Request = Calibrate | Live | Answer | Adjust | Captions | Look | Unplug | Impedance | Order
 
@@ -164,7 +177,8 @@ class Question:
 class AmplifierInfo:
     name: str
     rate_hz: float
-    channels: tuple[str, ...]
+    channels: tuple[str, ...]  # every column
+    eeg_channels: tuple[str, ...] = ()  # without triggers and other sensors
     has_impedance: bool = False
 
 
@@ -248,7 +262,8 @@ class Finished:
     text: str  # for "failed", the cause and the remedy
     folder: Path | None = None
     profile: Path | None = None
-    verdict: Verdict | None = None
+    verdict: Verdict | None = None  # of a calibration
+    summary: dict[str, Any] | None = None  # of control: summary.json
 
 
 @dataclass(frozen=True)
@@ -258,4 +273,4 @@ class Closed:
     error: str | None = None
 
 
-EngineEvent = Command | Notice | Finished | Closed
+EngineEvent = Command | Cue | Notice | Finished | Closed  # a Cue: one of a cued test's, as it ends

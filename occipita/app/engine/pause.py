@@ -13,9 +13,9 @@ class GazePause:
     alone for a few seconds, and choosing that one resumes: two false commands in a row are rare.
     """
 
-    def __init__(self, paradigm: Paradigm) -> None:
+    def __init__(self, paradigm: Paradigm, enabled: bool = True) -> None:
         self._labels = paradigm.labels
-        self._pause = {target.label for target in paradigm.targets if target.action == "pause"}
+        self._pause = {t.label for t in paradigm.targets if enabled and t.action == "pause"}
         self.confirm = next((label for label in self._labels if label not in self._pause), None)
         self.state: Literal["active", "paused", "confirming"] = "active"
         self._asked_s = 0.0
@@ -33,11 +33,11 @@ class GazePause:
             self.state = "paused"
 
     def passes(self, command: Command) -> bool:
-        """Take a command, and say whether it is for the outputs."""
+        """Take a press, and say whether it is for the outputs."""
         self.advance(command.time_s)
         if self.state == "active" and command.label not in self._pause:
             return True
-        if command.kind == "press" and command.label in self.lit:
+        if command.label in self.lit:
             if self.state == "paused":
                 self.state, self._asked_s = "confirming", command.time_s
             else:

@@ -1,0 +1,70 @@
+from typing import Annotated
+
+from typer import Option
+
+from occipita.app.cli import session_options as shared
+from occipita.app.cli.console import say
+
+SHORT_TRIALS = {"cue_s": 0.6, "flicker_s": 2.5, "rest_s": 0.2}
+
+
+def demo(
+    headless: Annotated[bool, Option("--headless", help="Open no window; print instead.")] = False,
+    seed: Annotated[int, Option(min=0, metavar="N", help="Which simulated person.")] = 0,
+    out: shared.Out = None,
+    accept: shared.Accept = None,
+) -> None:
+    """Calibrate a simulated participant, then let them give commands."""
+    from occipita.app.cli import session
+    from occipita.app.engine.messages import (
+        Calibrate,
+        CuedTest,
+        EngineEvent,
+        Finished,
+        Live,
+        Simulated,
+    )
+    from occipita.app.results import check_output, describe
+    from occipita.app.screen import has_screen
+    from occipita.decoder.steps import Command
+    from occipita.evaluation.online import judge
+    from occipita.folders import dated_folder
+    from occipita.paradigm import load_paradigm
+    from occipita.recording import Cue
+
+    folder = out or session.new_folder("demo")
+    check_output(folder)
+    paradigm = load_paradigm()
+    plan = paradigm.calibration.model_copy(update=SHORT_TRIALS)
+    paradigm = paradigm.model_copy(update={"calibration": plan})
+    settings = session.make_settings(
+        paradigm,
+        Simulated(seed),
+        headless or not has_screen(),
+        window=shared.Window.windowed,
+        accept=accept,
+    )
+    trials = dated_folder(folder, "calibration")
+    test = CuedTest(rounds=2, limit_s=4.0, gap_s=1.0, idle_s=6.0, seed=seed)
+    requests = [
+        Calibrate(trials, trials / "profile"),
+        Live(folder, trials / "profile", test=test, kind="demo"),
+    ]
+    commands: list[Command] = []
+
+    def narrate(event: EngineEvent) -> None:
+        if isinstance(event, Finished) and event.verdict:
+            say(f"Calibrated. {event.verdict.summary}")
+        elif isinstance(event, Command):
+            commands.append(event)
+        elif isinstance(event, Cue):
+            since = [command for command in commands if command.time_s >= event.start_s]
+            (outcome,) = judge(since, [event], len(paradigm.targets)).outcomes
+            sent = ", ".join(command.label for command in outcome.commands) or "nothing"
+            after = f" after {outcome.taken_s:.1f} s" if outcome.commands else ""
+            say(f"Looked at {event.label}: sent {sent}{after} ({outcome.result}).")
+
+    say(f"Simulated person {seed} will calibrate, then follow cues. It takes under three minutes.")
+    finished = session.run(settings, requests, narrate)
+    for line in (*describe(finished.summary or {}), f"The report is {folder / 'report.html'}"):
+        say(line)

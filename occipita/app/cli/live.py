@@ -1,0 +1,87 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from occipita.app.cli import session_options as shared
+from occipita.app.cli.console import say, warn
+from occipita.errors import UserError
+
+
+def live(
+    stream: shared.StreamName = None,
+    irecorder: shared.UseIRecorder = False,
+    simulated: shared.UseSimulated = False,
+    profile: Annotated[
+        Path | None, Option(metavar="DIR", help="From calibrate. Default: no calibration.")
+    ] = None,
+    paradigm: shared.ParadigmName = None,
+    decoder: shared.DecoderChoice = shared.Decoder.fused,
+    headless: shared.Headless = False,
+    seconds: Annotated[float | None, Option(metavar="N", help="Stop after this long.")] = None,
+    out: shared.Out = None,
+    budget: Annotated[float, Option(help="The most false commands a minute.")] = 0.1,
+    repeat: Annotated[
+        float, Option(metavar="SECONDS", help="Repeat a command while the gaze holds.")
+    ] = 0.0,
+    test: Annotated[bool, Option("--test", help="Cue each target, and score the run.")] = False,
+    json: Annotated[bool, Option("--json", help="Print JSON lines on standard output.")] = False,
+    udp: Annotated[
+        str | None,
+        Option(metavar="[HOST:]PORT", help="Send JSON by UDP; to this machine if no host."),
+    ] = None,
+    keys: Annotated[bool, Option("--keys", help="Press each target's key.")] = False,
+    lsl: Annotated[bool, Option(help="Send commands on LSL.")] = True,
+    channels: shared.ChannelNames = None,
+    monitor: shared.Screen = 0,
+    window: shared.WindowChoice = shared.Window.full,
+    network: shared.Network = False,
+    accept: shared.Accept = None,
+) -> None:
+    """Decode an amplifier's EEG and send commands."""
+    from occipita.app.cli import session
+    from occipita.app.engine.messages import Adjust, CuedTest, EngineEvent, Live, Outputs
+    from occipita.app.results import check_output, describe
+    from occipita.decoder.profile import load_profile
+    from occipita.decoder.steps import Command
+    from occipita.paradigm import load_paradigm
+
+    if seconds is not None and not seconds > 0:
+        raise UserError("--seconds must be more than 0.")
+    Adjust(budget, repeat).check()
+    request = Live(
+        out or session.new_folder("test" if test else "live"),
+        profile,
+        decoder.value,
+        budget,
+        repeat,
+        Outputs(lsl, json, _address(udp) if udp is not None else None, keys),
+        CuedTest() if test else None,
+        seconds,
+    )
+    check_output(request.folder)
+    calibrated = load_profile(profile).paradigm if profile else None
+    shown = calibrated if calibrated and not paradigm else load_paradigm(paradigm or "default")
+    if calibrated:
+        shown = shown.model_copy(update={"channels": calibrated.channels})
+    amplifier = session.choose_amplifier(stream, irecorder, simulated, channels)
+    settings = session.make_settings(
+        shown, amplifier, headless, monitor, window, network, accept, offer_channels=not profile
+    )
+    tell = warn if json else say
+
+    def print_command(event: EngineEvent) -> None:
+        if isinstance(event, Command) and not json:
+            kind = "" if event.kind == "press" else f" ({event.kind})"
+            say(f"{event.time_s:8.2f} s  {event.label}{kind}")
+
+    finished = session.run(settings, [request], print_command)
+    for line in (*describe(finished.summary or {}), finished.text):
+        tell(line)
+
+
+def _address(text: str) -> tuple[str, int]:
+    host, _, port = text.strip().rpartition(":")
+    if not (port.isdecimal() and 0 < int(port) < 65536):
+        raise UserError(f"--udp needs a port from 1 to 65535, or HOST:PORT, and got {text!r}.")
+    return host or "127.0.0.1", int(port)

@@ -1,0 +1,46 @@
+from typing import Annotated
+
+from typer import Option
+
+from occipita.app.cli import session_options as shared
+from occipita.app.cli.console import say
+from occipita.errors import UserError
+
+
+def record(
+    stream: shared.StreamName = None,
+    irecorder: shared.UseIRecorder = False,
+    simulated: shared.UseSimulated = False,
+    paradigm: shared.ParadigmName = None,
+    out: shared.Out = None,
+    trials: Annotated[
+        int | None, Option(min=1, max=1000, help="Trials a class. Default: the paradigm's.")
+    ] = None,
+    blocked: Annotated[bool, Option("--blocked", help="One class a block.")] = False,
+    headless: shared.Headless = False,
+    channels: shared.ChannelNames = None,
+    monitor: shared.Screen = 0,
+    window: shared.WindowChoice = shared.Window.full,
+    network: shared.Network = False,
+    accept: shared.Accept = None,
+) -> None:
+    """Run the cued trials and save them, with no training."""
+    from occipita.app.cli import session
+    from occipita.app.engine.messages import Calibrate
+    from occipita.app.engine.trials import plan_trials
+    from occipita.paradigm import load_paradigm
+
+    chosen = load_paradigm(paradigm or "default")
+    plan = chosen.calibration.model_copy(
+        update={
+            "trials_per_class": trials or chosen.calibration.trials_per_class,
+            "order": "blocked" if blocked else chosen.calibration.order,
+        }
+    )
+    chosen = chosen.model_copy(update={"calibration": plan})
+    folder = out or session.new_folder("record")
+    if not plan_trials(folder, chosen)[1]:
+        raise UserError(f"{folder} already holds all the trials. Choose another folder.")
+    amplifier = session.choose_amplifier(stream, irecorder, simulated, channels)
+    settings = session.make_settings(chosen, amplifier, headless, monitor, window, network, accept)
+    say(session.run(settings, [Calibrate(folder, None)]).text)

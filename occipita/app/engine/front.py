@@ -1,0 +1,163 @@
+"""The front as the engine sees it: requests come in; snapshots and events go out."""
+
+import logging
+import math
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
+from multiprocessing.connection import Connection
+from time import monotonic
+from typing import Any
+
+import numpy as np
+
+from occipita.app.engine.link import CLOSE, PING, Link
+from occipita.app.engine.messages import (
+    Adjust,
+    Answer,
+    Calibrate,
+    Captions,
+    EngineEvent,
+    Finished,
+    Impedance,
+    Live,
+    Look,
+    Notice,
+    Question,
+    Request,
+    Samples,
+    Settings,
+    Snapshot,
+    Unplug,
+)
+from occipita.app.outputs.alarm import sound_alarm
+from occipita.arrays import Floats
+
+SNAPSHOT_S = 1 / 30
+TURN_S = 0.02  # the longest that the engine waits for anything before it looks around again
+HUNG_S = 5.0
+
+Job = Calibrate | Live | Impedance
+
+
+class Stopped(Exception):
+    """The front has asked for the work in hand to end, or has gone."""
+
+
+class Front:
+    def __init__(self, pipe: Connection, settings: Settings) -> None:
+        self.view = Snapshot(paradigm=settings.paradigm)
+        self.jobs: deque[Job] = deque()  # run one after another
+        self.adjustments: deque[Adjust] = deque()
+        self.to_simulator: Callable[[Look | Unplug], None] = lambda request: None
+        self.captions = Captions({})
+        self.paused = False
+        self.on_pause: Callable[[], None] | None = None  # called at once, from another thread
+        self.closing = False
+        self.vanished = False
+        self._accepted = set(settings.accepted)
+        self._inbox: deque[Request] = deque()
+        self._samples: list[Floats] = []
+        self._heard_s, self._published_s = monotonic(), -math.inf
+        self._link = Link(pipe, self._receive)
+
+    @property
+    def hung(self) -> bool:
+        return monotonic() - self._heard_s > HUNG_S
+
+    def tick(self) -> list[Request]:
+        """Publish a snapshot if one is due, and take the requests that have come.
+
+        Returns those that mean something only at this moment: answers and orders.
+        """
+        if monotonic() - self._published_s >= SNAPSHOT_S:
+            self.publish()
+        if self.closing:
+            raise Stopped
+        requests: list[Request] = []
+        while self._inbox:
+            match request := self._inbox.popleft():
+                case "stop" if self.view.phase in ("connecting", "ready"):
+                    self.drop_jobs(Finished("cancelled", "Cancelled."))
+                case "stop":
+                    raise Stopped
+                case Calibrate() | Live() | Impedance():
+                    self.jobs.append(request)
+                case Captions():
+                    self.captions = request
+                case Adjust():
+                    self.adjustments.append(request)
+                case Look() | Unplug():
+                    self.to_simulator(request)
+                case _:
+                    requests.append(request)
+        return requests
+
+    def wait(self) -> list[Request]:
+        """`tick`, for a loop that has no samples to wait on."""
+        time.sleep(TURN_S)
+        return self.tick()
+
+    def ask(self, question: Question) -> str | None:
+        """Wait for the answer. None declines."""
+        if question.kind in self._accepted and question.options == ("yes",):
+            return "yes"
+        self.show(question=question)
+        try:
+            answers: list[Answer] = []
+            while not answers:
+                answers = [request for request in self.wait() if isinstance(request, Answer)]
+        finally:
+            self.show(question=None)
+            self.publish()
+        choice = answers[0].choice if answers[0].choice in question.options else None
+        if choice and question.kind == "flicker":
+            self._accepted.add(question.kind)
+        return choice
+
+    def drop_jobs(self, outcome: Finished) -> None:
+        while self.jobs:
+            if not isinstance(self.jobs.popleft(), Impedance):
+                self.tell(outcome)
+
+    def show(self, **changes: Any) -> None:
+        """Change fields of the snapshot."""
+        self.view = replace(self.view, **changes)
+
+    def show_health(self, **changes: Any) -> None:
+        self.show(health=replace(self.view.health, **changes))
+
+    def show_samples(self, samples: Floats) -> None:
+        if len(samples):
+            self._samples.append(samples)
+
+    def publish(self) -> None:
+        self._published_s = monotonic()
+        self._link.offer(replace(self.view, paused=self.paused or self.view.paused))
+        if self._samples:
+            self._link.offer(Samples(np.concatenate(self._samples)))
+            self._samples.clear()
+
+    def tell(self, event: EngineEvent) -> None:
+        if isinstance(event, Notice):
+            logging.getLogger(__name__).info(event.text)
+            if event.level == "alarm":
+                sound_alarm()
+        self._link.send(event)
+
+    def finish(self) -> None:
+        self._link.finish(timeout_s=5.0)
+
+    def _receive(self, message: Any) -> None:
+        self._heard_s = monotonic()
+        if message is None or message == CLOSE:
+            self.vanished = message is None and not self.closing
+            self.closing = True
+        elif message != PING:
+            idle = self.view.phase in ("connecting", "ready")
+            if message in ("pause", "resume") or (idle and isinstance(message, Calibrate | Live)):
+                self.paused = message == "pause"
+            self._inbox.append(message)
+        if (self.paused or self.closing) and (on_pause := self.on_pause):
+            on_pause()

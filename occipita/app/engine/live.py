@@ -1,0 +1,130 @@
+"""Set a live session up, run it, and save it however it ends."""
+
+import gc
+import logging
+import shutil
+from contextlib import ExitStack, closing
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from occipita.app.engine.connect import Rig
+from occipita.app.engine.control import Control, sinks_for
+from occipita.app.engine.intake import Intake
+from occipita.app.engine.messages import Adjust, Finished, Live, Notice, Question
+from occipita.app.engine.stage import Stage, as_shown, open_stage
+from occipita.app.log import explain
+from occipita.app.outputs.broadcast import Broadcast
+from occipita.app.profiles import paradigm_for
+from occipita.app.results import Results, check_output
+from occipita.decoder.pipeline import Pipeline
+from occipita.decoder.profile import Profile, load_profile
+from occipita.errors import UserError
+from occipita.stimulus.scene import Scene
+
+SAME_REFRESH = 0.01  # 59.94 Hz is 60 Hz
+
+
+def run_live(rig: Rig, request: Live) -> Finished:
+    front, folder, stream = rig.front, request.folder, rig.amplifier.stream
+    check_output(folder)
+    Adjust(request.budget_per_min, request.repeat_s).check()
+    profile = load_profile(request.profile) if request.profile else None
+    paradigm = as_shown(rig, paradigm_for(profile, rig.paradigm) if profile else rig.paradigm)
+    pipeline = Pipeline(paradigm, stream.channels, stream.rate_hz, profile, request.decoder)
+    front.show(paradigm=paradigm)
+    with ExitStack() as stack:
+        broadcast = stack.enter_context(closing(Broadcast()))
+        broadcast.use(sinks_for(request.outputs, paradigm, request))
+        stage = stack.enter_context(open_stage(rig, paradigm))
+        if profile:
+            _confirm_profile(rig, stage, profile)
+        if rig.simulator and request.test:
+            rig.simulator.follow_cues()
+        check_output(folder)  # again, since questions take time
+        results = Results(folder, paradigm)
+        if request.profile:
+            shutil.copytree(request.profile, folder / "profile")
+        stack.enter_context(threadpool_limits(1))  # a step is too small to share between cores
+        gc.collect()
+        gc.freeze()  # a full collection would take ten steps' latency
+        stack.callback(gc.unfreeze)
+        intake = Intake(
+            rig,
+            stage,
+            paradigm,
+            folder / "session.xdf",
+            kind=request.kind,
+            decoder=request.decoder,
+            profile=request.profile and str(request.profile),
+        )
+        control = Control(front, stage, intake, pipeline, broadcast, results, request)
+        completed, error = _run(rig, control, intake)
+    front.show(status="Saving the session.", decoding=None, trials=None)
+    front.publish()
+    try:
+        summary = results.finish(
+            kind=request.kind,
+            provider=pipeline.provider,
+            decoder=request.decoder if profile else "uncalibrated",
+            cues=control.cues,
+            notes=[*_notes(rig), *([f"Control ended early. {error}"] if error else [])],
+            details=_details(rig, control),
+        )
+    except OSError as failure:
+        summary, error = None, error or explain(failure)
+    if error:
+        return Finished("failed", error, folder, request.profile, summary=summary)
+    outcome = "done" if completed or not request.test else "cancelled"
+    text = f"The session is saved in {folder}."
+    return Finished(outcome, text, folder, request.profile, summary=summary)
+
+
+def _run(rig: Rig, control: Control, intake: Intake) -> tuple[bool, str | None]:
+    """Whether control ran to its end, and the fault that ended it, if one did."""
+    try:
+        with intake:
+            completed = control.run()
+    except Exception as error:
+        logging.getLogger(__name__).exception("Control failed")
+        rig.front.tell(Notice("Control has ended on a fault.", "alarm"))
+        return False, explain(error)
+    if rig.front.vanished:
+        rig.front.tell(Notice("Control has ended, because the app has gone.", "alarm"))
+    return completed, None
+
+
+def _confirm_profile(rig: Rig, stage: Stage, profile: Profile) -> None:
+    differences = []
+    name, made_hz, shown_hz = rig.amplifier.stream.name, profile.refresh_hz, stage.refresh_hz
+    if profile.amplifier and profile.amplifier != name:
+        differences.append(f"with the amplifier {profile.amplifier}, and this is {name}")
+    if made_hz and shown_hz and abs(shown_hz / made_hz - 1) > SAME_REFRESH:
+        differences.append(f"at {made_hz:.4g} Hz, and this screen runs at {shown_hz:.4g} Hz")
+    if not differences:
+        return
+    made = f"The profile was made {'; and '.join(differences)}."
+    stage.show(Scene(squares=False, hidden=True))  # one screen may have to show the question
+    if not rig.front.ask(Question("profile", f"{made} It may work less well. Use it anyway?")):
+        raise UserError(f"{made} Refresh it, or calibrate again.")
+    stage.show(Scene())
+
+
+def _notes(rig: Rig) -> list[str]:
+    if rig.simulated:
+        return ["The participant was simulated."]
+    return [] if rig.presents else ["No flicker was shown from here, so its phase was unknown."]
+
+
+def _details(rig: Rig, control: Control) -> dict[str, Any]:
+    health = rig.front.view.health
+    return {
+        "amplifier": rig.amplifier.stream.name,
+        "latency_p99_ms": health.latency_ms,
+        "refresh_hz": health.refresh_hz,
+        "dropped_frames": health.dropped_frames,
+        "gaps": health.gaps,
+        "lost_s": health.lost_s,
+        "skipped_s": health.skipped_s,
+        "withheld_commands": control.withheld,
+    }

@@ -1,0 +1,145 @@
+"""The participant's screen: the presenter, if there is one, and what it really showed."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from time import monotonic
+
+from pylsl import local_clock
+
+from occipita.app.engine.connect import Rig
+from occipita.app.engine.front import Stopped
+from occipita.app.engine.messages import Notice, Question
+from occipita.errors import UserError
+from occipita.frames import Frames
+from occipita.paradigm import Paradigm
+from occipita.stimulus.presenter import TOO_SLOW, Presenter
+from occipita.stimulus.scene import WARNING, Scene
+from occipita.stimulus.settings import PresenterSettings
+from occipita.stimulus.status import Escaped, Failed
+from occipita.stimulus.streams import Marker, StimulusReader, open_reader, spans_of
+
+OPEN_S = 90.0
+
+
+class Stage:
+    """No presenter: any lights are someone else's, and a cue counts from when we give it."""
+
+    refresh_hz: float | None = None
+    dropped = 0
+    keeps_time = True  # false for a window with no vsync, which only a simulation may use
+
+    def __init__(self) -> None:
+        self._open: tuple[str, ...] = ()
+        self._markers: list[Marker] = []
+
+    @property
+    def fault(self) -> str | None:
+        """Why the participant cannot be seeing the flicker."""
+        return None
+
+    def show(self, scene: Scene) -> None:
+        spans, now_s = spans_of(scene), local_clock()
+        self._markers += [Marker(now_s, text, False) for text in self._open if text not in spans]
+        self._markers += [Marker(now_s, text, True) for text in spans if text not in self._open]
+        self._open = spans
+
+    def pull(self) -> tuple[Frames | None, list[Marker]]:
+        """What has been shown since the last call."""
+        markers, self._markers = self._markers, []
+        return None, markers
+
+
+class PresenterStage(Stage):
+    def __init__(self, rig: Rig, presenter: Presenter) -> None:
+        self._front, self._presenter = rig.front, presenter
+        self._windowed = not rig.settings.headless
+        self._reader: StimulusReader | None = None
+        self._scene = Scene(squares=False, title="Getting ready")
+        self._escaped = False
+        self._lock = threading.Lock()  # `still` comes from the front's thread
+
+    @property
+    def fault(self) -> str | None:
+        if not self._presenter.visible:
+            return "The presenter's window is hidden or the screen is locked. Bring it back."
+        if self._windowed and self._front.hung:
+            return "The app is not answering, so the flicker has stopped."
+        return None
+
+    def show(self, scene: Scene) -> None:
+        with self._lock:
+            if self._front.paused or self._front.closing:
+                scene = replace(scene, flicker=False, hidden=self._escaped)
+            self._scene = scene
+            self._presenter.show(scene)
+
+    def still(self) -> None:
+        self.show(replace(self._scene, flicker=False))
+
+    def pull(self) -> tuple[Frames | None, list[Marker]]:
+        """Also the heartbeat, without which the presenter blanks."""
+        with self._lock:
+            if self._escaped and not self._front.paused:
+                self._escaped = False
+                self._presenter.allow_flicker()
+            news = self._presenter.poll()
+        for status in news:
+            if isinstance(status, Failed):
+                raise UserError(status.message)
+            if isinstance(status, Escaped):
+                self._escaped = self._front.paused = True
+                self._front.tell(Notice("Escape stopped the flicker. Resume to go on.", "info"))
+        self.dropped = self._presenter.dropped
+        return self._reader.pull() if self._reader else (None, [])
+
+    def open(self, rig: Rig, stack: ExitStack) -> None:
+        """Wait until the window is measured and everyone who needs its frames has them."""
+        presenter, simulator, deadline_s = self._presenter, rig.simulator, monotonic() + OPEN_S
+        if simulator:
+            simulator.follow(presenter.source_id)
+        presenter.allow_flicker()
+        self.still()
+        while self._reader is None or (simulator and simulator.following != presenter.source_id):
+            if monotonic() > deadline_s:
+                raise UserError(TOO_SLOW)
+            self._front.wait()
+            self.pull()
+            if presenter.display and self._reader is None:
+                self.refresh_hz = presenter.display.refresh_hz
+                self.keeps_time = not (self._windowed and presenter.display.self_paced)
+                if reader := open_reader(presenter.source_id, 0.6):
+                    self._reader = reader
+                    stack.callback(reader.close)
+
+
+@contextmanager
+def open_stage(rig: Rig, paradigm: Paradigm) -> Iterator[Stage]:
+    """Give the seizure warning, and open the presenter."""
+    settings, front = rig.settings, rig.front
+    if not rig.presents:
+        yield Stage()
+        return
+    if not settings.headless and not front.ask(Question("flicker", WARNING)):
+        raise Stopped
+    window = "none" if settings.headless else settings.window
+    where = PresenterSettings(window, settings.screen, simulated=rig.simulated)
+    with ExitStack() as stack:
+        stage = PresenterStage(rig, stack.enter_context(Presenter(paradigm, where)))
+        front.on_pause = stage.still
+        try:
+            stage.open(rig, stack)
+            front.show_health(refresh_hz=stage.refresh_hz)
+            yield stage
+        finally:
+            front.on_pause = None
+            stage.still()
+
+
+def as_shown(rig: Rig, paradigm: Paradigm) -> Paradigm:
+    """With no presenter, the flicker's phase cannot be known."""
+    if rig.presents:
+        return paradigm
+    stimulus = paradigm.stimulus.model_copy(update={"phase": "unknown"})
+    return paradigm.model_copy(update={"stimulus": stimulus})

@@ -1,0 +1,37 @@
+"""The trials that a calibration's folder holds, so that an interrupted one can go on."""
+
+import secrets
+from pathlib import Path
+
+from occipita.acquisition.session import read_journal
+from occipita.calibration.schedule import calibration_order
+from occipita.errors import UserError
+from occipita.paradigm import Paradigm
+
+
+def recordings_in(folder: Path, paradigm: Paradigm) -> dict[Path, list[str]]:
+    """A calibration's files that hold whole trials, and the class of each trial."""
+    found = {}
+    for path in sorted(folder.glob("calibration*.xdf")):
+        journal = read_journal(path)
+        theirs = journal.paradigm
+        if labels := [event.text for event in journal.events if event.text in theirs.classes]:
+            if (theirs.labels, theirs.hz) != (paradigm.labels, paradigm.hz):
+                raise UserError(f"{folder} holds trials of other targets. Choose another folder.")
+            found[path] = labels
+    return found
+
+
+def trials_done(folder: Path, paradigm: Paradigm) -> list[str]:
+    return [label for labels in recordings_in(folder, paradigm).values() for label in labels]
+
+
+def plan_trials(
+    folder: Path, paradigm: Paradigm, refreshing: bool = False
+) -> tuple[list[str], list[str]]:
+    """The classes of the trials that `folder` holds, and of those still to run."""
+    if refreshing:
+        plan = paradigm.calibration.model_copy(update={"trials_per_class": 1})
+        paradigm = paradigm.model_copy(update={"calibration": plan})
+    done = trials_done(folder, paradigm)
+    return done, calibration_order(paradigm, secrets.randbits(32), done)

@@ -1,0 +1,68 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from occipita.app.cli.main import COMMANDS, main
+from occipita.app.log import log_file
+
+
+def occipita(*words, python=(), **environment):
+    return subprocess.run(
+        [sys.executable, *python, "-m", "occipita", *map(str, words)],
+        capture_output=True,
+        encoding="ascii",
+        env=os.environ | environment,
+        stdin=subprocess.DEVNULL,
+    )
+
+
+def test_help_lists_every_command_and_imports_nothing_heavy():
+    run = occipita("--help", python=["-X", "importtime"])
+    assert all(f"  {name} " in run.stdout for name in COMMANDS)
+    imported = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
+    assert not imported & {"numpy", "pydantic", "pylsl", "torch", "PySide6", "rich"}
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_command_has_help(name, capsys):
+    assert main([name, "--help"]) == 0
+    assert f"occipita {name}" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("nonsense", "No such command"),
+        ("calibrate", "--profile"),
+        ("calibrate a.edf --profile p", "--from"),
+        ("calibrate --from a.edf b.edf --profile p", "a.edf"),
+        ("live --decoder magic", "magic"),
+        ("live --headless --udp here", "--udp"),
+        ("live --headless --seconds -1", "--seconds"),
+        ("live --headless --budget 0", "budget"),
+        ("live --headless --repeat nan", "repeat"),
+        ("live --headless --stream a --irecorder", "only one"),
+        ("live --headless --profile absent", "absent"),
+        ("live --headless --paradigm absent", "absent"),
+    ],
+)
+def test_bad_input_gives_one_message_and_writes_nothing(
+    words, cause, capsys, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    assert main(words.split()) == 2
+    (message,) = capsys.readouterr().err.splitlines()
+    assert cause in message
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_ascii_console_gets_the_message_and_the_log_gets_the_details(tmp_path):
+    (tmp_path / "結果").mkdir()
+    (tmp_path / "結果" / "session.xdf").write_text("kept")
+    run = occipita("demo", "--headless", "--out", tmp_path / "結果", PYTHONIOENCODING="ascii")
+    assert run.returncode == 2
+    assert "holds a session" in run.stderr and "Traceback" not in run.stderr
+    assert "結果" in log_file().read_text(encoding="utf-8")
+    assert (tmp_path / "結果" / "session.xdf").read_text() == "kept"

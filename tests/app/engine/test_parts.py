@@ -1,0 +1,76 @@
+"""The engine's pure parts. Its processes are tested in tests/faults."""
+
+import numpy as np
+import pytest
+
+from occipita.app.engine.cued_test import Cueing
+from occipita.app.engine.messages import CuedTest
+from occipita.app.engine.pause import CONFIRM_S, GazePause
+from occipita.app.engine.spoilage import spoiled_by
+from occipita.decoder.steps import Command
+from occipita.paradigm import IDLE, load_paradigm
+from occipita.simulation.participant import Participant
+
+HANDS_FREE = load_paradigm("hands-free")
+PAUSE = next(target.label for target in HANDS_FREE.targets if target.action == "pause")
+FIRST, SECOND, *_ = (label for label in HANDS_FREE.labels if label != PAUSE)
+
+
+def passed(gaze, *presses):
+    return [label for time_s, label in presses if gaze.passes(Command(time_s, label, 1.0))]
+
+
+def test_resuming_takes_the_pause_target_and_then_a_confirmation():
+    gaze = GazePause(HANDS_FREE)
+    assert passed(gaze, (1, SECOND), (2, PAUSE), (3, FIRST)) == [SECOND]
+    assert gaze.lit == (PAUSE,)
+    assert passed(gaze, (4, PAUSE), (5, SECOND), (5.5, PAUSE)) == []
+    assert gaze.lit == (FIRST,)
+    assert passed(gaze, (6, FIRST), (7, SECOND)) == [SECOND]
+
+
+def test_a_confirmation_that_comes_late_leaves_it_paused():
+    gaze = GazePause(HANDS_FREE)
+    assert passed(gaze, (1, PAUSE), (2, PAUSE), (3 + CONFIRM_S, FIRST), (20, SECOND)) == []
+    assert gaze.state == "paused"
+
+
+def run_test(answers, running=lambda now_s: True):
+    cueing = Cueing(CuedTest(rounds=2, seed=0), load_paradigm("yes-no"))
+    for now_s in np.arange(0, 200, 0.1):
+        cueing.advance(now_s, running(now_s), [cueing.cue] if answers and cueing.cue else [])
+        if cueing.finished:
+            return cueing, now_s
+    raise AssertionError("the test never ended")
+
+
+def test_a_command_ends_a_targets_cue_but_not_an_idle_one():
+    (quick, quick_s), (slow, slow_s) = run_test(answers=True), run_test(answers=False)
+    assert list(quick.whole) == list(slow.whole)
+    assert quick.whole.count(IDLE) == 2
+    assert slow_s - quick_s == pytest.approx(4 * CuedTest().limit_s, abs=0.8)
+
+
+def test_a_cue_cut_short_by_a_fault_is_given_again():
+    cueing, _ = run_test(answers=False, running=lambda now_s: not 4 < now_s < 6)
+    assert (len(cueing.whole), cueing.progress.repeated) == (6, 1)
+
+
+@pytest.mark.parametrize("unit", [1.0, 1e-6])
+def test_what_spoils_a_trial(unit):
+    eeg = unit * Participant(0, channels=load_paradigm().channels).sample(2000)
+    assert spoiled_by(eeg, 0.02) is None
+    assert "frames" in spoiled_by(eeg, 0.2)
+    assert "lost" in spoiled_by(eeg[:0], 0)
+
+    def changed(where, value):
+        copy = eeg.copy()
+        copy[where] = value
+        return spoiled_by(copy, 0)
+
+    assert changed(np.s_[:, 0], np.nan) is None
+    assert changed(np.s_[:, 0], 0) is None
+    assert "lost" in changed(np.s_[500:700], np.nan)
+    assert "flat" in changed(np.s_[500:1000], 0)
+    burst = np.random.default_rng(0).normal(0, 500 * unit, (200, 8))
+    assert "movement" in changed(np.s_[600:800], eeg[600:800] + burst)

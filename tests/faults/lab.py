@@ -1,0 +1,124 @@
+"""A front for the tests: it drives a real engine, and checks what every session must keep."""
+
+import csv
+import threading
+import time
+from contextlib import contextmanager, suppress
+
+import psutil
+import pyxdf
+
+from occipita.app.engine.handle import Engine
+from occipita.app.engine.messages import Finished, Live, Notice
+from occipita.app.replay import replay_file
+from occipita.decoder.steps import Command
+from tests.waiting import until
+
+
+class Lab:
+    def __init__(self, settings):
+        self.engine = Engine(settings)
+        self.process = psutil.Process(self.engine.pid)
+        self.events = []
+        self.view = self.engine.snapshot()
+        self.hung = False
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._poll, daemon=True)
+        self._thread.start()
+
+    def send(self, *requests):
+        for request in requests:
+            self.engine.send(request)
+
+    def of(self, kind):
+        return [event for event in self.events if isinstance(event, kind)]
+
+    def commands(self, kind="press"):
+        return [command.label for command in self.of(Command) if command.kind == kind]
+
+    def heard(self, words, level=None):
+        return any(words in n.text and level in (None, n.level) for n in self.of(Notice))
+
+    def until(self, condition, what="the engine"):
+        try:
+            return until(condition, what)
+        except AssertionError as error:
+            raise AssertionError(f"{error}\n{self.view}\n{self.events}") from None
+
+    def control(self, folder, profile, **options):
+        self.events.clear()
+        self.send(Live(folder, profile, "evidence", **options))
+        self.until(lambda: self.view.decoding and self.view.decoding.valid, "control")
+
+    def decode_for(self, seconds):
+        end_s = self.view.decoding.time_s + seconds
+        self.until(lambda: self.view.decoding.time_s >= end_s)
+
+    def finished(self):
+        return self.until(lambda: self.of(Finished), "the end")[0]
+
+    def stop(self):
+        self.send("stop")
+        return self.finished()
+
+    def children(self):
+        """In the order in which they were started."""
+        return sorted(self.process.children(), key=lambda child: (child.create_time(), child.pid))
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        family = [self.process]
+        with suppress(psutil.NoSuchProcess):
+            family += self.process.children(recursive=True)
+        self._closing.set()
+        self._thread.join()
+        self.engine.close()
+        assert_all_end(family)
+
+    def _poll(self):
+        while not self._closing.is_set():
+            events = self.engine.events(timeout_s=0.02)
+            if not self.hung:
+                self.view = self.engine.snapshot()
+            self.events.extend(events)
+
+
+def has_ended(process):
+    try:
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def assert_all_end(processes):
+    until(lambda: all(map(has_ended, processes)), f"{processes} to end")
+
+
+@contextmanager
+def frozen(process):
+    process.suspend()
+    try:
+        yield
+    finally:
+        process.resume()
+
+
+def freeze(process, seconds):
+    with frozen(process):
+        time.sleep(seconds)
+
+
+def eeg_stamps(path):
+    """The raw time stamps, as pyxdf reads them."""
+    streams, _ = pyxdf.load_xdf(path, [{"type": "EEG"}], dejitter_timestamps=False)
+    return streams[0]["time_stamps"]
+
+
+def live_and_replayed(folder):
+    """The time and label of each command in commands.csv, and in a replay of the session."""
+    with (folder / "commands.csv").open(encoding="utf-8", newline="") as file:
+        live = [(row["time_s"], row["label"]) for row in csv.DictReader(file)]
+    commands = replay_file(folder / "session.xdf").steps.commands
+    return live, [(f"{c.time_s:.2f}", c.label) for c in commands if c.kind != "release"]
