@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache
+from unicodedata import normalize
 
 import numpy as np
 
@@ -92,7 +93,8 @@ def _spans(
     recording: Recording, paradigm: Paradigm, rules: Events, wanted: tuple[str, ...]
 ) -> list[Cue]:
     """The spans of the `wanted` labels. Each ends by the next one's start."""
-    label_of = _matcher({label: label for label in (*paradigm.classes, FLICKER)} | rules.labels)
+    mapped = {text: normalize("NFC", label) for text, label in rules.labels.items()}
+    label_of = _matcher({label: label for label in (*paradigm.classes, FLICKER)} | mapped)
     events = sorted(recording.events, key=lambda event: event.onset_s)
     if rules == Events() and recording.paradigm is None:
         events = _pair_markers(events)
@@ -167,23 +169,23 @@ def _announced(marks: list[Cue], starts_s: np.ndarray) -> list[Cue]:
     return moved
 
 
-def _loose(text: str) -> str:
+def loosely(text: str) -> str:
     """Without case, spaces or a code's trailing `.0`."""
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", "".join(text.split()).casefold())
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", "".join(normalize("NFKC", text).split()).casefold())
 
 
 def _matcher(table: Mapping[str, str]) -> Callable[[str], str | None]:
     """Look a text up exactly, then loosely, then without its kind (`Stimulus/`), then by `*`."""
-    loose = {_loose(text): value for text, value in table.items()}
+    loose = {loosely(text): value for text, value in table.items()}
     patterns = [
         (re.compile(".*".join(map(re.escape, text.split("*")))), value)
         for text, value in loose.items()
-        if "*" in text and table.get(value) != value  # a target's own label is no pattern
+        if "*" in text and text != loosely(value)  # a target's own label is no pattern
     ]
 
     @cache
     def look_up(text: str) -> str | None:
-        key = _loose(text)
+        key = loosely(text)
         found = table.get(text) or loose.get(key) or loose.get(key.partition("/")[2])
         return found or next((value for form, value in patterns if form.fullmatch(key)), None)
 

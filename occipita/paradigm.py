@@ -1,6 +1,7 @@
 """What is shown, which electrodes are read, and how a calibration runs."""
 
 import re
+import unicodedata
 from itertools import permutations
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -89,7 +90,7 @@ class Target(Square):
             raise ValueError(f'"{label}" is reserved. Choose another, and make this the caption.')
         if re.search(r"[\x00-\x1f]", label):
             raise ValueError("A label is one line. Put longer text in `caption`.")
-        return label
+        return unicodedata.normalize("NFC", label)
 
 
 class Stimulus(Section):
@@ -206,7 +207,7 @@ class Paradigm(Section):
     @model_validator(mode="after")
     def _check_events(self) -> Self:
         for text, label in self.events.labels.items():
-            if label not in (*self.classes, FLICKER):
+            if unicodedata.normalize("NFC", label) not in (*self.classes, FLICKER):
                 raise ValueError(
                     f'`events.labels` maps "{text}" to "{label}", which is no target\'s label. '
                     f"Put the event on the left, and one of {', '.join(self.classes)} on the right."

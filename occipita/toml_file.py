@@ -25,6 +25,7 @@ SYNTAX_HINTS = (
     (r"=\s*-?[\d.]+\s*(?i:hz|m?s|deg|°|%)", "Write the number alone, and put any text in quotes."),
     (r"=\s*(True|False|TRUE|FALSE|yes|no)\b", "Write true or false, in lower case."),
     (r"^\s*[\w-]+\s*:", "Write key = value, with an equals sign."),
+    (r"^```", "Remove the lines of backticks."),
     (r"^\s*(//|;|%)", "Begin a comment with #."),
     (r"\\", "Put text that holds a backslash in single quotes."),
     (r"=\s*\[?\s*(?!true|false)[^\W\d]", 'Put text in quotes, such as "left".'),

@@ -10,7 +10,7 @@ from occipita.acquisition.session import read_journal
 from occipita.decoder.steps import Command
 from occipita.errors import UserError
 from occipita.events import cues_of, flickers_of
-from occipita.paradigm import Paradigm
+from occipita.paradigm import FLICKER, Paradigm
 from occipita.recording import Event
 
 
@@ -35,16 +35,16 @@ def export_contents(
     if commands is None and recording.paradigm is not None:
         commands = read_journal(contents.path).commands
     events = list(recording.events)
-    for command in commands or ():
-        kind = "command" if command.kind == "press" else command.kind
-        events.append(Event(command.time_s, 0.0, f"{kind}: {command.label}"))
     if paradigm is not None and recording.paradigm is None:
         spans = cues_of(recording, paradigm)
         if paradigm.stimulus.phase == "known":
-            spans += [replace(span, label="flicker") for span in flickers_of(recording, paradigm)]
-        labels = {span.label for span in spans}
-        events = [event for event in events if event.text not in labels]
+            spans += [replace(span, label=FLICKER) for span in flickers_of(recording, paradigm)]
+        # Reworded, so that reading the export with this paradigm does not map them again.
+        events = [replace(event, text=f"original: {event.text}") for event in events]
         events += [Event(span.start_s, span.stop_s - span.start_s, span.label) for span in spans]
+    for command in commands or ():
+        kind = "command" if command.kind == "press" else command.kind
+        events.append(Event(command.time_s, 0.0, f"{kind}: {command.label}"))
     recording = replace(recording, events=tuple(sorted(events, key=lambda event: event.onset_s)))
     if out.suffix and not out.is_dir():
         return write_file(recording, out, overwrite)

@@ -70,7 +70,7 @@ def as_text(facts: dict[str, Any]) -> str:
         "Lost": facts["lost_s"] and f"{facts['lost_s']:.3f} s",
         "Channels": f"{len(facts['channels'])}: {', '.join(facts['channels'])}",
         "Posterior": ", ".join(facts["posterior"]) or "none by name",
-        "Not EEG": ", ".join(facts["not_eeg"]),
+        "Not used": ", ".join(facts["not_eeg"]),
         "Flat": ", ".join(facts["flat"]),
         "Railed": ", ".join(facts["railed"]),
         "Phase": facts.get("phase"),
@@ -147,7 +147,7 @@ def starter_paradigm(recording: Recording) -> str:
     for hz in sorted(set(hz_of.values())):
         lines += ["", "[[targets]]", f'label = "{hz:g}Hz"', f"hz = {hz}"]
     for label in () if hz_of else ("first", "second"):
-        lines += ["[[targets]]", f'label = "{label}"', "# hz = ", ""]
+        lines += ["[[targets]]", f'label = "{label}"', "# hz =", ""]
 
     labels = {text: IDLE for text in kinds if REST.match(text)}
     labels |= {text: f"{hz:g}Hz" for text, hz in hz_of.items()}

@@ -1,6 +1,7 @@
 """Turn any format's table into a recording: microvolts, events, and NaN where nothing is known."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -59,12 +60,12 @@ def _column_events(table: Table, index: Ints, rate_hz: float) -> list[Event]:
     found = [
         (column.label, runs(column.values)) for column in table.columns if column.role == "events"
     ]
-    several = sum(bool(spans) for _, spans in found) > 1
+    columns_with = Counter(text for _, spans in found for text in {span[2] for span in spans})
     return [
         Event(
             float(index[first] / rate_hz),
             float((index[last] + 1 - index[first]) / rate_hz) if last > first else 0.0,
-            f"{label}/{text}" if several else text,
+            f"{label}/{text}" if columns_with[text] > 1 else text,
         )
         for label, spans in found
         for first, last, text in spans

@@ -83,10 +83,10 @@ def _read(path: Path, options: Options) -> Contents:
     size = path.stat().st_size
     if not size:
         raise UserError("The file is empty. Look for another copy.")
-    if size > MAX_BYTES:
-        raise UserError(f"It is over the limit of {MAX_BYTES / 1e9:g} GB. Split it.")
     if reader == "xdf" and (session := _read_session(path, options)):
         return Contents(session, path, "occipita session")
+    if size > MAX_BYTES:
+        raise UserError(f"It is over the limit of {MAX_BYTES / 1e9:g} GB. Split it.")
 
     table: Table = import_module(f"{__package__}.{reader}").read(path, options)
     bids.apply_sidecars(table, path)

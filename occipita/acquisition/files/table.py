@@ -11,7 +11,7 @@ from occipita.channels import is_eeg, is_trigger
 from occipita.errors import UserError
 from occipita.recording import Event
 
-MAX_BYTES = 8 * 10**9
+MAX_BYTES = 4 * 10**9
 MAX_CHANNELS = 1024
 MAX_RATE_HZ = 50_000
 MAX_VALUES = 10**9  # samples × channels, gaps included

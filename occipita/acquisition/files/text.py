@@ -1,6 +1,7 @@
 """Text tables: OpenBCI GUI, muse-lsl, BrainFlow and plain CSV."""
 
 import re
+import unicodedata
 import warnings
 from itertools import islice
 from pathlib import Path
@@ -11,10 +12,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from occipita.acquisition.files.table import Column, Options, Role, Table, code_text, role_of
-from occipita.acquisition.files.text_layout import COMMENT, Layout, find_layout, open_text
+from occipita.acquisition.files.text_layout import (
+    COMMENT,
+    Layout,
+    find_layout,
+    open_text,
+    split_line,
+)
 from occipita.acquisition.files.timing import counter_step
 from occipita.channels import SKIP, is_site, normalise, rename, unit_in
 from occipita.errors import UserError
+from occipita.events import loosely
 
 RATE = re.compile(
     r"\b(?:sampl\w*[ _]*(?:rate|freq\w*)|s?rate|fs|sfreq)\W*(?:hz\W*)?(\d+(?:\.\d+)?)|time:(\d+)hz",
@@ -81,7 +89,7 @@ def _load(path: Path, layout: Layout) -> tuple[pd.DataFrame, list[str]]:
     spare = frame.pop(layout.width).notna()
     skip = frame.isna().all(axis="columns")
     if not _is_numeric(frame[0]):
-        skip |= frame[0].astype(str).str.startswith(COMMENT)
+        skip |= frame[0].astype(str).str.match(COMMENT.pattern)
         skip |= frame[0] == (layout.header[0] if layout.header else None)
     if (spare & ~skip).any():
         raise _ragged((spare & ~skip).idxmax())
@@ -91,7 +99,22 @@ def _load(path: Path, layout: Layout) -> tuple[pd.DataFrame, list[str]]:
     if len(frame) > 1 and not skip.iloc[-1] and cut.iloc[-1]:
         notes.append(f"Line {frame.index[-1]}, the last, is incomplete, and is left out.")
         skip.iloc[-1] = True
-    return (frame[~skip] if skip.any() else frame), notes
+    frame = frame[~skip] if skip.any() else frame
+    _refuse_short_rows(path, frame, layout)
+    return frame, notes
+
+
+def _refuse_short_rows(path: Path, frame: pd.DataFrame, layout: Layout) -> None:
+    """pandas pads a row that lacks a field, which leaves its values under the wrong names."""
+    filled = [at for at in frame if frame[at].notna().mean() > 0.9]
+    if not filled or not (suspects := set(frame.index[frame[filled[-1]].isna()])):
+        return
+    with open_text(path) as file:
+        for number, line in enumerate(file, 1):
+            if number in suspects and 0 < len(split_line(line, layout.separator)) <= filled[-1]:
+                raise UserError(
+                    f"Line {number} has fewer fields than the other rows. Complete it, or delete it."
+                )
 
 
 def _ragged(line: int) -> UserError:
@@ -157,12 +180,14 @@ def _role(label: str, cells: pd.Series) -> Role:
         return "time"
     is_text = len(some) > 0 and _numbers(some).isna().mean() > 0.5
     if is_text:
-        return "events" if cells.nunique() < max(len(cells) / 10, 100) else "other"
+        is_constant = cells.nunique(dropna=False) == 1 and role_of(label) != "events"
+        return "other" if is_constant or cells.nunique() > max(len(cells) / 10, 100) else "events"
     if COUNTER.fullmatch(name) and counter_step(_numbers(some).to_numpy()):
         return "counter"
-    if role_of(label) == "eeg" and (some % 1 == 0).all() if _is_numeric(some) else False:
+    if role_of(label) == "eeg" and _is_numeric(some) and (some % 1 == 0).all():
         changes = (cells.fillna(0).diff().fillna(0) != 0).sum()
-        if 0 < changes < len(cells) / 20 and cells.abs().max() < 2**16:  # no EEG holds so still
+        is_code = (cells.fillna(0) % 1 == 0).all() and cells.abs().max() < 2**16
+        if is_code and 0 < changes < len(cells) / 20:  # no EEG holds so still
             return "events"
     return role_of(label)
 
@@ -171,12 +196,13 @@ def _values(cells: pd.Series, role: Role, label: str, layout: Layout) -> NDArray
     if role == "other":
         return np.empty(0)
     if role == "events":
-        if _is_numeric(cells):
-            return cells.to_numpy()
-        texts = {cell: code_text(cell) for cell in cells.dropna().unique()}
-        return cells.map(texts).fillna("").to_numpy(dtype=object)
+        return cells.to_numpy() if _is_numeric(cells) else _texts(cells)
     numbers = _numbers(cells)
-    if role == "time" and numbers.isna().mean() > 0.5:
+    if (
+        role == "time"
+        and not _is_numeric(cells)
+        and cells.astype(str).str.contains(":").mean() > 0.5
+    ):
         return _clock_times(cells)
     if not _is_numeric(cells):
         text = cells.astype(str).str.strip()
@@ -191,6 +217,17 @@ def _values(cells: pd.Series, role: Role, label: str, layout: Layout) -> NDArray
             )
     with np.errstate(over="ignore"):  # what overflows is infinite, and so counts as lost
         return numbers.to_numpy(dtype=np.float32 if role == "eeg" else np.float64)
+
+
+def _texts(cells: pd.Series) -> NDArray[np.object_]:
+    """A label retyped on a row or two takes its usual spelling, so as not to split a trial."""
+    usual: dict[str, tuple[str, int]] = {}
+    texts = {}
+    for cell, count in cells.value_counts().items():
+        text = unicodedata.normalize("NFC", code_text(cell))
+        spelling, most = usual.setdefault(loosely(text), (text, count))
+        texts[cell] = spelling if count < most / 50 else text
+    return cells.map(texts).fillna("").to_numpy(dtype=object)
 
 
 def _clock_times(cells: pd.Series) -> NDArray[np.timedelta64]:

@@ -16,8 +16,8 @@ HEAD_LINES = 300
 MAX_LINE = 200_000  # characters
 SEPARATORS = ("\t", ";", "|", ",", " ")
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
-UNIT = re.compile(r"[(\[]?([uµμ\ufffdmn]?v|(micro|milli)?volts?)[)\]]?", re.IGNORECASE)
-COMMENT = ("%", "#", "//")
+UNIT = re.compile(r"[(\[]?([uµμ\ufffdmn]?v|(micro|milli)?volts?|-)[)\]]?", re.IGNORECASE)
+COMMENT = re.compile(r'[" ]*(%|//|#(?!N/A|[A-Z/0]+[!?]))')  # but not a spreadsheet's #VALUE!
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def find_layout(path: Path) -> Layout:
         raise UserError("Its lines are too long. Save it with a row for each sample.")
 
     for separator in SEPARATORS:
-        rows = [_split(line, separator) for line in lines]
+        rows = [split_line(line, separator) for line in lines]
         samples = [number for number, row in enumerate(rows) if _is_sample(row)]
         if samples and sum(len(rows[number]) > 1 for number in samples) > len(samples) / 2:
             break
@@ -60,7 +60,7 @@ def find_layout(path: Path) -> Layout:
     if (
         not above
         and first
-        and _could_head(row := _split(lines[first - 1].lstrip("#%/ "), separator), width)
+        and _could_head(row := split_line(lines[first - 1].lstrip("#%/ "), separator), width)
     ):
         above = [row] if any(map(is_site, row)) else []  # NumPy writes its header as a comment
     units = above.pop() if len(above) > 1 and any(map(UNIT.fullmatch, above[-1])) else []
@@ -79,8 +79,8 @@ def find_layout(path: Path) -> Layout:
     )
 
 
-def _split(line: str, separator: str) -> list[str]:
-    if line.lstrip('" ').startswith(COMMENT):
+def split_line(line: str, separator: str) -> list[str]:
+    if COMMENT.match(line):
         return []
     line = " ".join(line.split()) if separator == " " else line.rstrip("\n")
     cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])

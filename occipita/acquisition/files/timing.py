@@ -145,4 +145,7 @@ def _doubt(stamps_s: Floats, index: Ints, rate_hz: float) -> tuple[str, ...]:
     measured_hz, _ = _fit(stamps_s, index) or (rate_hz, False)
     if abs(measured_hz / rate_hz - 1) < NEAR:
         return ()
-    return (f"The time stamps give a rate of {measured_hz:.1f} Hz, not {rate_hz:g} Hz.",)
+    return (
+        f"The time stamps give a rate of {measured_hz:.1f} Hz, not {rate_hz:g} Hz. If they are "
+        "right, every frequency is misread: give that rate with --rate.",
+    )

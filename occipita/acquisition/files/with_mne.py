@@ -1,5 +1,6 @@
 """GDF, FIF, BrainVision and EEGLAB, through MNE."""
 
+import re
 from pathlib import Path
 
 import mne
@@ -9,6 +10,7 @@ from occipita.acquisition.files.table import Column, Options, Role, Table, check
 from occipita.recording import Event
 
 FORMATS = {".gdf": "GDF", ".vhdr": "BrainVision", ".set": "EEGLAB"}
+ESCAPED = re.compile(r"&#(\d{3,6});")  # how MNE writes what FIF's Latin-1 cannot hold
 BLOCK = 100_000  # samples read at once, since MNE gives 8 bytes for each value
 
 
@@ -30,7 +32,8 @@ def read(path: Path, options: Options) -> Table:
     for note in raw.annotations:
         duration_s = float(note["duration"]) if note["duration"] * rate_hz > 1.5 else 0.0
         onset_s = float(note["onset"] - raw.first_time)
-        table.events.append(Event(onset_s, duration_s, str(note["description"])))
+        text = ESCAPED.sub(lambda found: chr(int(found[1])), note["description"])
+        table.events.append(Event(onset_s, duration_s, text))
     if raw.info["bads"]:
         table.notes.append(f"The file marks {', '.join(raw.info['bads'])} as bad.")
     return table

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -65,10 +65,7 @@ class Stream:
 
 def read(path: Path, options: Options) -> Table:
     loaded, _ = pyxdf.load_xdf(path, dejitter_timestamps=False)
-    streams = [
-        Stream(number, data["info"], data["time_series"], data["time_stamps"], "footer" in data)
-        for number, data in enumerate(loaded, 1)
-    ]
+    streams = [_stream(number, data) for number, data in enumerate(loaded, 1)]
     parts = _choose([stream for stream in streams if len(stream.stamps_s)], streams, options.stream)
     eeg = parts[0]
     check_size(int(eeg["channel_count"]), sum(len(part.stamps_s) for part in parts))
@@ -87,6 +84,16 @@ def read(path: Path, options: Options) -> Table:
     if not parts[-1].whole:
         table.notes.append("The file was cut short. Everything before the cut was read.")
     return table
+
+
+def _stream(number: int, data: dict[str, Any]) -> Stream:
+    stream = Stream(
+        number, data["info"], data["time_series"], data["time_stamps"], "footer" in data
+    )
+    if stream.whole or stream.is_markers:
+        return stream
+    # pyxdf completes a sample that was cut with whatever its buffer held.
+    return replace(stream, samples=stream.samples[:-1], stamps_s=stream.stamps_s[:-1])
 
 
 def _choose(filled: list[Stream], streams: list[Stream], name: str | None) -> list[Stream]:
