@@ -49,7 +49,7 @@ class Finding:
 
 
 def display_findings(paradigm: Paradigm, settings: PresenterSettings) -> list[Finding]:
-    """Measure the screen in the presenter's own window. This takes seconds, and shows no flicker."""
+    """Measure the screen in the presenter's own window. It takes seconds; nothing flickers."""
     check = check_display(paradigm, settings)
     if (display := check.display) is None:
         cause, _, advice = str(check.problem).partition(". ")
@@ -108,7 +108,7 @@ def electrode_findings(eeg: Floats, rate_hz: float, labels: list[str]) -> list[F
 def photodiode_findings(
     amplifier: Amplifier, channel: str, settings: PresenterSettings, accepted: bool = False
 ) -> list[Finding]:
-    """Flash a square, once the warning is accepted, and time its light in the amplifier's stream."""
+    """Flash a square, once the warning is accepted, and time its light in the stream."""
     stream = amplifier.stream
     (column,) = find_channels(stream.channels, [channel])
     settings = replace(settings, simulated=is_simulated(stream.source_id))

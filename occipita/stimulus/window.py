@@ -27,7 +27,8 @@ TITLE = "occipita presenter"
 SHARE = {"full": 1.0, "windowed": 0.6, "compact": 0.36}  # of the monitor's width and height
 MARGIN_PX = 56  # between a compact window and the monitor's corner, to clear a task bar
 WARM_FLIPS = 20
-TIMED_FLIPS = (16, 120)  # a few are enough to find that there is no vsync
+FEW_FLIPS = 16  # enough to find that there is no vsync
+MEASURE_S = 2.0
 LETTERING_S = 0.0002  # during flicker, a frame begins no new text after this
 LOOK_EVERY_S = 0.2
 MEASURING = Scene(squares=False, message="Measuring the screen…")
@@ -136,10 +137,12 @@ class Window:
         gc.disable()
         try:
             warm_s = self._time_flips(np.zeros(WARM_FLIPS))
-            delay_s = 0.35 * float(np.median(np.diff(warm_s)))
-            for count in TIMED_FLIPS[not self._settings.simulated :]:
+            period_s = max(0.002, float(np.median(np.diff(warm_s))))
+            enough = max(FEW_FLIPS, round(MEASURE_S / period_s))
+            for count in (FEW_FLIPS, enough) if self._settings.simulated else (enough,):
                 delayed = np.arange(count) % 2 == 1
-                display = measure_refresh(self._time_flips(delay_s * delayed), delayed, self._size)
+                flip_s = self._time_flips(0.35 * period_s * delayed)
+                display = measure_refresh(flip_s, delayed, self._size)
             return display
         except UserError:
             if not self._settings.simulated:
