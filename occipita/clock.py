@@ -5,97 +5,30 @@ line, the floor, whose slope is the amplifier's clock error. A late sample is he
 one is back on the floor (they were bunched), or until the lag has stopped falling (some were lost).
 """
 
-from collections import deque
 from dataclasses import dataclass
-from statistics import median
+from functools import partial
 
 import numpy as np
 
 from occipita.arrays import Bools, Floats, Ints
+from occipita.lag import BLOCK_S, MAX_TOLERANCE_S, WARM_UP, Floor
 
-BLOCK_S = 1.0  # each block of samples gives one point of the floor
-HISTORY = 60  # blocks that the floor is fitted to
-WARM_UP = 4  # blocks before the stream's habits are known
 FIRST_TOLERANCE_S = 0.03
-MAX_TOLERANCE_S = 0.05
 PATIENCE_S = (0.2, 0.75)  # least and most; the lag must stay level for twice this
 RESET_S = 1.5  # stamps that go back further than this come from a new clock
 RESET_GAP_S = 1.0  # stands for the unknown time that a reset took
 MAX_GAP_S = 600.0
 
 
-class _Floor:
-    """The line under the lags, and how far above it this stream's samples usually come."""
-
-    def __init__(self, period_s: float, time_s: float, lag_s: float) -> None:
-        self.origin_s, self.level_s, self.slope = time_s, lag_s, 0.0
-        self.tolerance_s = max(FIRST_TOLERANCE_S, 0.6 * period_s)
-        self.burst_s = PATIENCE_S[1]
-        self.points: deque[tuple[float, float]] = deque(maxlen=HISTORY)
-        self._period_s = period_s
-        self._jitters_s: deque[float] = deque(maxlen=9)
-        self._arrivals: deque[int] = deque(maxlen=9)
-        self._errors_s: deque[float] = deque(maxlen=3)
-        self._noise_s = 0.0
-
-    def at(self, time_s: Floats | float) -> Floats:
-        return self.level_s + self.slope * np.subtract(time_s, self.origin_s)
-
-    def learn(self, time_s: Floats, lag_s: Floats) -> None:
-        """Take in one block."""
-        excess_s = lag_s - self.at(time_s)
-        lowest = int(excess_s.argmin())
-        rise_s = lag_s[1:] - lag_s[:-1]
-        unbunched_s = excess_s[:-1][rise_s > -self._period_s / 2]
-        self._jitters_s.append(float(unbunched_s.max(initial=-np.inf) - excess_s[lowest]))
-        self._arrivals.append(int(np.count_nonzero(rise_s > 2e-5)))
-        self._follow_step(float(excess_s[lowest]))
-        self.points.append((float(time_s[lowest]), float(lag_s[lowest])))
-        jitter_s = max(median(self._jitters_s), 0.0)
-        self._fit(jitter_s)
-        if len(self.points) < WARM_UP:
-            self.tolerance_s = max(min(3 * jitter_s, 2 * MAX_TOLERANCE_S), FIRST_TOLERANCE_S)
-        else:
-            arrivals = sum(self._arrivals)  # stamps made from a count show none
-            self.burst_s = BLOCK_S * len(self._arrivals) / arrivals if arrivals > 2 else 0.0
-            usual_s = 1.5 * jitter_s + 4 * self._noise_s
-            self.tolerance_s = min(usual_s, max(MAX_TOLERANCE_S, min(self.burst_s, 0.5) / 4))
-        self.tolerance_s = max(self.tolerance_s, 0.6 * self._period_s)
-
-    def _follow_step(self, error_s: float) -> None:
-        """Move the history when the latency has stepped, so that the slope is not misled."""
-        self._errors_s.append(error_s)
-        if len(self.points) < 2 * WARM_UP or len(self._errors_s) < 3:
-            return
-        limit_s = max(5 * self._noise_s, 5e-4)
-        if min(self._errors_s) > limit_s or max(self._errors_s) < -limit_s:
-            step_s, points = median(self._errors_s), list(self.points)
-            self.points.clear()
-            self.points.extend([(t, lag + step_s) for t, lag in points[:-2]] + points[-2:])
-            self._errors_s.clear()
-
-    def _fit(self, jitter_s: float) -> None:
-        time_s, lag_s = np.array(self.points).T
-        if len(time_s) > 1:
-            apart = (len(time_s) + 1) // 2
-            span_s = np.maximum(time_s[apart:] - time_s[:-apart], BLOCK_S / 2)
-            slope = median(((lag_s[apart:] - lag_s[:-apart]) / span_s).tolist())
-            doubt = (jitter_s / len(time_s) ** 1.5) ** 2  # an early slope may be only jitter
-            self.slope = min(max(slope**3 / (slope**2 + doubt + 1e-24), -0.2), 0.2)
-        self.origin_s = float(time_s[-1])
-        levels_s = lag_s - self.slope * (time_s - self.origin_s)
-        self.level_s = median(levels_s.tolist())
-        self._noise_s = median(np.abs(levels_s - self.level_s).tolist())
-
-
 class Clock:
     """Places one stream's samples on the time base. Causal, and blind to chunk boundaries."""
 
-    def __init__(self, rate_hz: float) -> None:
+    def __init__(self, rate_hz: float, first_tolerance_s: float = FIRST_TOLERANCE_S) -> None:
         self.rate_hz = rate_hz
+        self._new_floor = partial(Floor, 1 / rate_hz, first_tolerance_s)
         self.count = 0  # samples placed, lost ones included
         self.knots: list[tuple[float, float]] = []  # (stamp, time_s) along the floor so far
-        self._floor: _Floor | None = None
+        self._floor: Floor | None = None
         self._stamps: Floats = np.empty(0)  # held
         self._lost: Ints = np.empty(0, dtype=np.int64)
         self._placed: list[Ints] = []
@@ -103,6 +36,7 @@ class Clock:
         self._block_size = self._room = max(round(BLOCK_S * rate_hz), 4)
         self._oldest_stamp = -np.inf
         self._last_excess_s = 0.0
+        self._first_knot = (0, 0.0)  # of this floor: its place in `knots`, and its time
 
     @property
     def started(self) -> bool:
@@ -125,7 +59,7 @@ class Clock:
         The rest are held for a later call. `lost` (n,) is what a packet counter already shows.
         """
         known = np.zeros(len(stamps), dtype=np.int64) if lost is None else lost
-        self._stamps = np.concatenate([self._stamps, stamps])
+        self._stamps = np.concatenate([self._stamps, np.where(np.isinf(stamps), np.nan, stamps)])
         self._lost = np.concatenate([self._lost, known])
         return self._drain(final=False)
 
@@ -147,17 +81,21 @@ class Clock:
     def _judge(self, count: int) -> tuple[Floats, Bools]:
         """How late each of the first `count` held samples is, and whether that is usual."""
         stamps, time_s = self._stamps[:count], self._times(count)
+        fallen = stamps < self._oldest_stamp
         lag_s = stamps - time_s
-        floor = self._floor or _Floor(1 / self.rate_hz, 0.0, np.inf)
+        floor = self._floor
+        assert floor is not None
         level_s = floor.at(time_s)
         if not floor.points:  # there is no line yet, only the lowest lag so far
-            level_s = np.fmin(level_s, np.fmin.accumulate(lag_s))
+            level_s = np.fmin(level_s, np.fmin.accumulate(np.where(fallen, np.nan, lag_s)))
         excess_s = lag_s - level_s
-        late = (excess_s >= floor.tolerance_s) | (stamps < self._oldest_stamp)
-        return excess_s, ~late
+        return excess_s, ~((excess_s >= floor.tolerance_s) | fallen)
 
     def _take_on_time(self) -> bool:
         """Place samples up to the block's end, or up to a run of late ones long enough to doubt."""
+        if self._floor is None:
+            self._place(1)
+            return True
         short = 2 * self._samples(PATIENCE_S[0])
         on_time = np.flatnonzero(self._judge(self._room + short)[1])
         if not len(on_time) or on_time[0] >= short:
@@ -210,7 +148,8 @@ class Clock:
 
     def _restart(self, gap_s: float) -> None:
         """Leave a gap, and find the floor anew."""
-        self._knot()
+        if self._floor and self._floor.points:
+            self._knot()
         self._lost[0] = self._samples(gap_s)
         self._floor, self._oldest_stamp = None, -np.inf
         self._block, self._room = [], self._block_size
@@ -218,11 +157,12 @@ class Clock:
     def _place(self, count: int) -> None:
         time_s = self._times(count)
         lag_s = self._stamps[:count] - time_s
+        stamped = self._stamps[:count] >= self._oldest_stamp  # neither missing nor wild
         self.count += count + int(self._lost[:count].sum())
         self._placed.append(self._lost[:count])
         self._stamps, self._lost = self._stamps[count:], self._lost[count:]
         self._room -= count
-        if not (stamped := np.isfinite(lag_s)).all():
+        if not stamped.all():
             time_s, lag_s = time_s[stamped], lag_s[stamped]
         if len(lag_s):
             self._observe(time_s, lag_s)
@@ -231,7 +171,9 @@ class Clock:
 
     def _observe(self, time_s: Floats, lag_s: Floats) -> None:
         if self._floor is None:
-            self._floor = _Floor(1 / self.rate_hz, float(time_s[0]), float(lag_s[0]))
+            self._floor = self._new_floor(float(time_s[0]), float(lag_s[0]))
+            self._oldest_stamp = float(time_s[0] + lag_s[0]) - RESET_S
+            self._first_knot = (len(self.knots), float(time_s[0]))
         if not self._floor.points:
             self._floor.level_s = min(self._floor.level_s, float(lag_s.min()))
         self._last_excess_s = float(lag_s[-1] - self._floor.at(time_s[-1]))
@@ -245,11 +187,11 @@ class Clock:
         young = len(self._floor.points) < 2 * WARM_UP
         if young and lag_s[-1] - self._floor.at(time_s[-1]) < -2 * MAX_TOLERANCE_S:
             # The stream began with a backlog: what looked like the floor was far above it.
-            self._floor = _Floor(1 / self.rate_hz, float(time_s[-1]), float(lag_s[-1]))
-        first = not self._floor.points
+            self._floor = self._new_floor(float(time_s[-1]), float(lag_s[-1]))
         self._floor.learn(time_s, lag_s)
-        if first:
-            self._knot(float(time_s[0]))
+        if len(self._floor.points) <= 2 * WARM_UP:  # in hindsight, the start is known better
+            del self.knots[self._first_knot[0] :]
+            self._knot(self._first_knot[1])
         self._knot()
         self._oldest_stamp = self.knots[-1][0] - RESET_S
 
@@ -279,7 +221,7 @@ def describe_loss(lost: Ints, rate_hz: float) -> tuple[str, ...]:
         return ()
     gaps = int(np.count_nonzero(lost))
     return (
-        f"{total} samples ({total / (total + len(lost)):.1%}) were lost, in "
+        f"EEG was lost: {total} of {total + len(lost)} samples ({total / (total + len(lost)):.1%}), in "
         f"{gaps} gap{'s' * (gaps > 1)}; the longest is {lost.max() / rate_hz:.3f} s.",
     )
 
@@ -318,8 +260,8 @@ class Placement:
 
 def place(stamps: Floats, rate_hz: float) -> Placement:
     """Run the clock over a whole file's stamps (n,), in seconds."""
-    clock = Clock(rate_hz)
-    stamps = np.where(np.isfinite(stamps), stamps, np.nan).astype(np.float64)
+    bunches = (np.diff(stamps) < 0.7 / rate_hz).any()
+    clock = Clock(rate_hz, FIRST_TOLERANCE_S if bunches else 0.0)
     lost = np.concatenate([clock.feed(stamps), clock.flush()])
     knots = np.array(clock.knots).reshape(-1, 2)
     rising = knots[:, 0] >= np.maximum.accumulate(knots[:, 0])  # a reset clock repeats stamps

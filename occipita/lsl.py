@@ -10,6 +10,8 @@ import pylsl
 NETWORK_VARIABLE = "OCCIPITA_LSL_NETWORK"
 SESSION_VARIABLE = "OCCIPITA_LSL_SESSION"
 
+# Only one process hears a query sent to 127.0.0.1. The others are asked port by port after
+# MulticastMinRTT, so with its default a search of under half a second misses them.
 _THIS_MACHINE = """
 [ports]
 IPv6 = disable
@@ -17,6 +19,8 @@ IPv6 = disable
 ResolveScope = machine
 MachineAddresses = {127.0.0.1}
 ListenAddress = 127.0.0.1
+[tuning]
+MulticastMinRTT = 0.05
 """
 
 

@@ -1,11 +1,13 @@
 """Any amplifier that has an LSL stream: finding it, reading it, and finding it again."""
 
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from xml.etree import ElementTree
 
 import numpy as np
 import pylsl
+from pylsl import StreamInfo as Info
 from pylsl.util import LostError
 from pylsl.util import TimeoutError as LslTimeout
 
@@ -25,7 +27,9 @@ FOREIGN_CLOCK_S = 60.0  # stamps this far from LSL's clock are from another, suc
 
 def find_streams(wait_s: float = SEARCH_S) -> list[Stream]:
     """The EEG streams that are running now."""
-    return [recall_channels(stream) for _, stream in _search(None, wait_s)]
+    configure()
+    running = pylsl.resolve_streams(wait_s)
+    return [recall_channels(stream) for _, stream in _matching(running, None)]
 
 
 def connect(
@@ -35,7 +39,8 @@ def connect(
     configure()
     deadline = pylsl.local_clock() + wait_s
     while True:
-        found = _search(name, SEARCH_S)
+        running = pylsl.resolve_streams(SEARCH_S)
+        found = _matching(running, name)
         if len(found) > 1:
             raise _several([recall_channels(stream) for _, stream in found])
         if found:
@@ -43,9 +48,9 @@ def connect(
             _check(info)
             stream = name_channels(own, channels) if channels else recall_channels(own)
             with suppress(LostError, LslTimeout):
-                return LslAmplifier(info, own, stream)
+                return LslAmplifier(info, own, stream, running)
         if pylsl.local_clock() >= deadline:
-            raise _absent(name)
+            raise _absent(name, running)
 
 
 class LslAmplifier:
@@ -55,18 +60,21 @@ class LslAmplifier:
     leave out, change at each start, or share between streams.
     """
 
-    def __init__(self, info: pylsl.StreamInfo, own: Stream, stream: Stream) -> None:
+    def __init__(self, info: Info, own: Stream, stream: Stream, running: list[Info]) -> None:
         self.stream = stream
         self.trouble: str | None = None
         self._own = own
         self._inlet: pylsl.StreamInlet | None = None
-        self._restarted = False
+        self._resolver: pylsl.ContinuousResolver | None = None  # only while it is away
+        self._restarted, self._next_try = False, 0.0
         # A stream with a twin is known only by its source id, lest it be taken for the twin.
-        self._twins = {twin.uid() for twin in self._namesakes(0.3)} - {info.uid()}
+        self._twins = {twin.uid() for twin in self._namesakes(running)} - {info.uid()}
         self._open(info)
 
     def pull(self, timeout_s: float) -> Chunk | None:
-        if self._inlet is not None:
+        if self._inlet is None:
+            time.sleep(timeout_s)
+        else:
             try:
                 samples, stamps = self._inlet.pull_chunk(timeout_s, min_samples=1, as_numpy=True)
             except LostError:
@@ -87,9 +95,9 @@ class LslAmplifier:
         return None
 
     def close(self) -> None:
-        self._inlet = None  # pylsl disconnects as the inlet is dropped
+        self._inlet = self._resolver = None  # pylsl disconnects as they are dropped
 
-    def _open(self, info: pylsl.StreamInfo) -> None:
+    def _open(self, info: Info) -> None:
         inlet = pylsl.StreamInlet(info, recover=False)
         self._offset_s = inlet.time_correction(REPLY_S)
         inlet.open_stream(REPLY_S)
@@ -99,6 +107,7 @@ class LslAmplifier:
 
     def _chunk(self, stamps: np.ndarray, samples: np.ndarray) -> Chunk:
         self._heard = now = pylsl.local_clock()
+        self._resolver = None
         if now - self._corrected > OFFSET_EVERY_S and self._inlet is not None:
             self._corrected = now
             with suppress(LostError, LslTimeout):
@@ -109,19 +118,23 @@ class LslAmplifier:
         restarted, self._restarted = self._restarted, False
         return Chunk(stamps, samples, self._offset_s + self._epoch_s, restarted=restarted)
 
-    def _namesakes(self, wait_s: float) -> list[pylsl.StreamInfo]:
+    def _namesakes(self, running: list[Info]) -> list[Info]:
         own = self._own
-        found = pylsl.resolve_streams(wait_s)
-        return [info for info in found if (info.name(), info.hostname()) == (own.name, own.host)]
+        return [info for info in running if (info.name(), info.hostname()) == (own.name, own.host)]
 
     def _reopen(self) -> None:
+        if pylsl.local_clock() < self._next_try:
+            return
         own = self._own
-        found = [info for info in self._namesakes(0.5) if info.uid() not in self._twins]
-        self._heard = pylsl.local_clock()
+        self._resolver = self._resolver or pylsl.ContinuousResolver(forget_after=SILENCE_S)
+        running = self._namesakes(self._resolver.results())
+        found = [info for info in running if info.uid() not in self._twins]
         same = [info for info in found if own.source_id and info.source_id() == own.source_id]
         found = same if same or self._twins else found
         if len(found) != 1 or (self._inlet is not None and found[0].uid() == self._uid):
             return
+        self._resolver = None
+        self._next_try = pylsl.local_clock() + SEARCH_S
         new = _describe(found[0])
         if (new.rate_hz, new.channels, new.dtype) != (own.rate_hz, own.channels, own.dtype):
             self.trouble = (
@@ -133,10 +146,9 @@ class LslAmplifier:
         self._restarted, self.trouble = True, None
 
 
-def _search(name: str | None, wait_s: float) -> list[tuple[pylsl.StreamInfo, Stream]]:
-    configure()
+def _matching(running: list[Info], name: str | None) -> list[tuple[Info, Stream]]:
     found = []
-    for info in pylsl.resolve_streams(wait_s):
+    for info in running:
         names = (info.name(), f"{info.name()}@{info.hostname()}", info.source_id())
         if name in names if name else _is_eeg(info):
             with suppress(LostError, LslTimeout):
@@ -144,11 +156,11 @@ def _search(name: str | None, wait_s: float) -> list[tuple[pylsl.StreamInfo, Str
     return sorted(found, key=lambda entry: (entry[1].address, entry[1].source_id))
 
 
-def _is_eeg(info: pylsl.StreamInfo) -> bool:
+def _is_eeg(info: Info) -> bool:
     return info.type().strip().lower() in EEG_TYPES and info.channel_format() != pylsl.cf_string
 
 
-def _describe(info: pylsl.StreamInfo) -> Stream:
+def _describe(info: Info) -> Stream:
     xml = pylsl.StreamInlet(info, recover=False).info(REPLY_S).as_xml()
     root, count = ElementTree.fromstring(xml), info.channel_count()
     listed = root.findall("desc/channels/channel")
@@ -169,7 +181,7 @@ def _describe(info: pylsl.StreamInfo) -> Stream:
     )
 
 
-def _check(info: pylsl.StreamInfo) -> None:
+def _check(info: Info) -> None:
     if info.channel_format() == pylsl.cf_string:
         raise UserError(f"The stream {info.name()} carries text, not EEG. Choose another stream.")
     if info.nominal_srate() <= 0:
@@ -196,7 +208,7 @@ def _several(streams: list[Stream]) -> SeveralStreams:
     )
 
 
-def _absent(name: str | None) -> NoStream:
+def _absent(name: str | None, running: list[Info]) -> NoStream:
     what = f"No stream called {name}" if name else "No EEG stream"
     if searches_network():
         where = "on the network. Start the amplifier's LSL stream, and check both firewalls."
@@ -205,6 +217,6 @@ def _absent(name: str | None) -> NoStream:
             "on this machine. Start the amplifier's LSL stream or, if it runs on another "
             "machine, add --network."
         )
-    others = sorted({f"{info.name()} ({info.type()})" for info in pylsl.resolve_streams(0.2)})
+    others = sorted({f"{info.name()} ({info.type()})" for info in running})
     seen = f" These streams are running: {', '.join(others)}." if others else ""
     return NoStream(f"{what} was found {where}{seen}")

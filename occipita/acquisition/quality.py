@@ -39,7 +39,7 @@ SHARED_ADVICE: dict[State, str] = {
     "mains": "Most electrodes have mains hum. Check the reference and ground electrodes, unplug "
     "the laptop's charger, and move away from power cables.",
     "noisy": "Most electrodes are noisy. Sit still with a loose jaw, and check the reference.",
-    "impedance": "Most impedances are high. Check the reference and ground electrodes, then add gel.",
+    "impedance": "Most impedances are high. Check the reference and ground first, then add gel.",
 }
 
 
@@ -89,8 +89,8 @@ def spectrum(eeg: Floats, rate_hz: float) -> tuple[Floats, Floats]:
 
 
 def _spectrum(eeg: Floats, rate_hz: float) -> tuple[Floats, Floats, float]:
-    """Over the quieter half of the seconds, so that one blink or gap condemns nothing; µV a unit."""
-    size = round(rate_hz)
+    """Also µV per unit. Only the quieter seconds count, so that one blink condemns nothing."""
+    size = max(round(rate_hz), 2)
     hz = np.fft.rfftfreq(size, 1 / rate_hz)
     power = np.full((len(hz), eeg.shape[1]), nan)
     starts = range(len(eeg) - size, -1, -max(size // 2, 1))
@@ -124,6 +124,6 @@ def _state(uv: Floats, rms_uv: float, mains_uv: float, ohm: float | None) -> Sta
         return "flat"
     if ohm is not None and ohm > HIGH_OHM:
         return "impedance"
-    if mains_uv > MAINS_UV:
+    if mains_uv > max(MAINS_UV, rms_uv):
         return "mains"
     return "noisy" if rms_uv > NOISY_UV else "good"

@@ -1,0 +1,101 @@
+import threading
+from contextlib import closing
+
+import numpy as np
+import pytest
+import pyxdf
+
+from occipita.acquisition.amplifier import NoStream, SeveralStreams, Stream
+from occipita.acquisition.inlet import connect, find_streams
+from occipita.acquisition.labels import name_channels, recall_channels, require_labels
+from occipita.acquisition.live import Session
+from occipita.acquisition.session import read_session
+from occipita.errors import UserError
+from occipita.paradigm import Paradigm
+from tests.acquisition.rig import LABELS, Collector, Outlet, wait_for
+
+
+def test_the_amplifier_may_start_later_and_on_unix_time(name):
+    late = []
+    starter = threading.Timer(1.2, lambda: late.append(Outlet(name, epoch_s=1.8e9)))
+    starter.start()
+    with closing(connect(name, wait_s=60)) as amplifier, Session(amplifier, Paradigm()) as live:
+        starter.join()
+        with late[0]:
+            got = Collector(live).until(lambda got: len(got.samples) > 100)
+            assert abs(live.age_s) < 30
+    assert amplifier.stream.eeg_channels == LABELS[:-1]
+    assert (np.diff(got.samples[:, 0]) == 1).all()
+
+
+def test_no_stream_names_the_remedy_and_what_is_there(name):
+    with Outlet(name, kind="Gaze"), pytest.raises(NoStream, match=f"--network.*{name} .Gaze."):
+        connect("absent", wait_s=0)
+
+
+def test_several_streams_are_never_guessed_between(name):
+    with Outlet(name, source_id="left"), Outlet(name, source_id="right"):
+        with pytest.raises(SeveralStreams, match=r"--stream: .*left .*right") as several:
+            connect()
+        assert {"left", "right"} <= {stream.source_id for stream in several.value.streams}
+
+
+def test_a_stream_without_a_rate_is_refused(name):
+    with Outlet(name, rate_hz=0), pytest.raises(UserError, match="no sampling rate"):
+        connect(name)
+
+
+def test_openbci_gui(name, tmp_path):
+    """Sixteen unlabelled columns at 125 Hz, in half-second bursts."""
+    names = [*LABELS[:-1], *"-" * 8]
+    with Outlet(name, (), rate_hz=125, size=62, count=16, source_id="openbcigui"):
+        with closing(connect(name, names)) as amplifier:
+            with Session(amplifier, Paradigm(), tmp_path / "s.xdf") as live:
+                got = Collector(live).until(lambda got: len(got.samples) > 300)
+        (again,) = (stream for stream in find_streams() if stream.name == name)
+    assert (np.diff(got.samples[:, 0]) == 1).all()
+    assert again.labelled and again.eeg_channels == LABELS[:-1]
+    assert read_session(tmp_path / "s.xdf").channels == tuple(names)
+    (eeg,), _ = pyxdf.load_xdf(tmp_path / "s.xdf", [{"type": "EEG"}])
+    assert eeg["info"]["desc"][0]["channels"][0]["channel"][1]["label"] == ["O1"]
+    assert eeg["info"]["source_id"] == ["openbcigui"]
+
+
+def test_names_are_checked_and_kept_apart_by_montage(name):
+    bare = Stream(name, 250, ("1", "2"), labelled=False)
+    with pytest.raises(UserError, match="--channels"):
+        require_labels(bare)
+    for names, problem in [(["O1"], "1 names for 2"), (["O1", "o1"], "two columns")]:
+        with pytest.raises(UserError, match=problem):
+            name_channels(bare, names)
+    name_channels(name_channels(bare, ["O2", "O1"]), ["O1", "O2"])
+    assert recall_channels(bare).channels == ("O1", "O2")
+    assert recall_channels(Stream(name, 250, ("C3", "C4"))).channels == ("C3", "C4")
+
+
+def test_a_restart_is_a_gap_and_a_changed_stream_is_refused(name, tmp_path):
+    with Outlet(name, source_id="first"):
+        live = Session(amplifier := connect(name), Paradigm(), tmp_path / "s.xdf")
+        got = Collector(live).until(lambda got: len(got.samples) > 100)
+    with closing(amplifier), live:
+        with Outlet(name, labels=LABELS[::-1]):
+            assert "other channels" in wait_for(lambda: live.fault)
+            got.until(lambda _: live.state == "stalled")
+        with Outlet(name, source_id="second"):
+            got.until(lambda got: "reconnect" in got.kinds)
+    assert live.fault is None
+    assert any("stopped sending" in notice for notice in got.notices)
+    assert any("reconnected" in notice for notice in got.notices)
+    steps = np.diff(got.samples[:, 0])
+    assert (steps[np.isfinite(steps)] == 1).all()
+    assert live.lost_s > 1
+    recorded = read_session(tmp_path / "s.xdf").eeg
+    np.testing.assert_array_equal(recorded[: len(got.samples)], got.samples)
+
+
+def test_a_twin_is_not_taken_for_the_stream_that_died(name):
+    with Outlet(name, source_id=f"{name} theirs"):
+        with Outlet(name, source_id=f"{name} ours"):
+            amplifier = connect(f"{name} ours")
+        with closing(amplifier):
+            assert not any(chunk.restarted for _ in range(15) if (chunk := amplifier.pull(0.1)))
