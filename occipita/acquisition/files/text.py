@@ -113,7 +113,7 @@ def _refuse_short_rows(path: Path, frame: pd.DataFrame, layout: Layout) -> None:
         for number, line in enumerate(file, 1):
             if number in suspects and 0 < len(split_line(line, layout.separator)) <= filled[-1]:
                 raise UserError(
-                    f"Line {number} has fewer fields than the other rows. Complete it, or delete it."
+                    f"Line {number} has fewer fields than the others. Complete it, or delete it."
                 )
 
 
