@@ -220,8 +220,9 @@ def describe_loss(lost: Ints, rate_hz: float) -> tuple[str, ...]:
     if not (total := int(lost.sum())):
         return ()
     gaps = int(np.count_nonzero(lost))
+    count = total + len(lost)
     return (
-        f"EEG was lost: {total} of {total + len(lost)} samples ({total / (total + len(lost)):.1%}), in "
+        f"EEG was lost: {total} of {count} samples ({total / count:.1%}), in "
         f"{gaps} gap{'s' * (gaps > 1)}; the longest is {lost.max() / rate_hz:.3f} s.",
     )
 

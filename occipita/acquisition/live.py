@@ -12,7 +12,7 @@ import numpy as np
 from pylsl import local_clock
 
 from occipita.acquisition import session
-from occipita.acquisition.amplifier import Amplifier, Chunk
+from occipita.acquisition.amplifier import Amplifier, Chunk, Stream
 from occipita.arrays import Floats, Ints
 from occipita.clock import MAX_GAP_S, Clock, spread
 from occipita.frames import Frames
@@ -67,7 +67,7 @@ class Session:
         self._restarted = False
         self._crash: str | None = None
         self._last_frame_s = -math.inf
-        self._notices = _Notices(self.stream.name)
+        self._notices = _Notices(self.stream)
         self._closing = threading.Event()
         amplifier.discard()
         self._thread = threading.Thread(target=self._read, name="acquisition", daemon=True)
@@ -239,15 +239,17 @@ class Session:
 class _Notices:
     """Says each thing once, and sums up losses and skips so that a bad link is no flood."""
 
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, stream: Stream) -> None:
+        self._name = stream.name
+        names = f"The columns of {stream.name} are taken as {', '.join(stream.channels)}."
+        self._first = [names] if stream.own_labels else []  # they may be from another day
         self._stalled = False
         self._fault: str | None = None
         self._told_lost_s = self._skipped_s = 0.0
         self._told = -math.inf
 
     def update(self, live: Session, restarted: bool, skipped_s: float) -> tuple[str, ...]:
-        notices = []
+        notices, self._first = self._first, []
         stalled, fault = live.state == "stalled", live.fault
         if stalled and not self._stalled:
             notices.append(f"{self._name} has stopped sending. Check its power and its link.")

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from xml.etree import ElementTree
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from occipita import __version__
 from occipita.acquisition import xdf
@@ -155,7 +156,6 @@ def _journal(entries: list[tuple[str, dict[str, Any]]], whole: bool) -> Journal:
 
     start = each("start")[0]
     paradigm = Paradigm.model_validate(start["paradigm"])
-    stream = {key: tuple(v) if isinstance(v, list) else v for key, v in start["stream"].items()}
     events: list[Event] = []
     for kind, fields in entries:
         if kind == "retract":
@@ -164,7 +164,7 @@ def _journal(entries: list[tuple[str, dict[str, Any]]], whole: bool) -> Journal:
             new = Event(**fields)
             events = [old for old in events if not _spoils(new, old, paradigm)] + [new]
     return Journal(
-        stream=Stream(**stream),
+        stream=TypeAdapter(Stream).validate_python(start["stream"]),
         paradigm=paradigm,
         settings={k: v for part in (start["settings"], *each("settings")) for k, v in part.items()},
         gaps=tuple((fields["index"], fields["lost"]) for fields in each("gap")),

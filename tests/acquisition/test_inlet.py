@@ -49,11 +49,12 @@ def test_openbci_gui(name, tmp_path):
     """Sixteen unlabelled columns at 125 Hz, in half-second bursts."""
     names = [*LABELS[:-1], *"-" * 8]
     with Outlet(name, (), rate_hz=125, size=62, count=16, source_id="openbcigui"):
-        with closing(connect(name, names)) as amplifier:
-            with Session(amplifier, Paradigm(), tmp_path / "s.xdf") as live:
-                got = Collector(live).until(lambda got: len(got.samples) > 300)
+        amplifier = connect(name, names)
+        with closing(amplifier), Session(amplifier, Paradigm(), tmp_path / "s.xdf") as live:
+            got = Collector(live).until(lambda got: len(got.samples) > 300)
         (again,) = (stream for stream in find_streams() if stream.name == name)
     assert (np.diff(got.samples[:, 0]) == 1).all()
+    assert "taken as Oz, O1" in got.notices[0]
     assert again.labelled and again.eeg_channels == LABELS[:-1]
     assert read_session(tmp_path / "s.xdf").channels == tuple(names)
     (eeg,), _ = pyxdf.load_xdf(tmp_path / "s.xdf", [{"type": "EEG"}])
