@@ -21,7 +21,7 @@ TRIGGER = re.compile(
 )
 OTHER_SENSOR = re.compile(
     r"(acc(el(erometer|eration)?)?[xyz]?|gyro?(scope)?[xyz]?|mag(netometer)?[xyz]?|[xyz]$|imu"
-    r"|[hv]?eog\w*|ecg|ekg|emg|ppg|gsr|eda|resp\w*|temp\w*|spo2|pulse|batt\w*|photo\w*|analog"
+    r"|[hv]?eog\w*|ecg|ekg|emg|ppg|gsr|eda|resp\w*|temp(erature)?|spo2|pulse|batt\w*|photo\w*|analog"
     r"|digital|other|not used|validation|impedance|counter|packe?t|package|sample|index|epoch"
     r"|time\w*|trial|block|subject|session)(?![a-z])"
 )

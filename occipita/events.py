@@ -24,7 +24,7 @@ def cues_of(recording: Recording, paradigm: Paradigm) -> list[Cue]:
         Cue(max(0.0, trial.start_s + rules.offset_s), trial.stop_s, trial.label)
         for trial in _trials(recording, paradigm)
     ]
-    return [cue for cue in cues if cue.stop_s > cue.start_s]
+    return [cue for cue in cues if cue.stop_s - cue.start_s > PULSE_S]
 
 
 def frames_of(recording: Recording, paradigm: Paradigm) -> Frames | None:
@@ -104,8 +104,8 @@ def _spans(
         if (label := label_of(event.text)) and label in wanted
     ]
     stops_s = _onsets(events, rules.stop)
-    if rules.gap_s or (rules.stop and not rules.start):
-        marks = _join_repeats(marks, rules.gap_s or np.inf, stops_s)
+    until_stop = np.inf if rules.stop and not rules.start else None
+    marks = _join_repeats(marks, rules.gap_s or until_stop, stops_s)
     if rules.start:
         marks = _announced(marks, _onsets(events, rules.start))
 
@@ -145,13 +145,15 @@ def _first_after(times_s: np.ndarray, time_s: float) -> float:
     return float(times_s[index]) if index < len(times_s) else np.inf
 
 
-def _join_repeats(marks: list[Cue], gap_s: float, stops_s: np.ndarray) -> list[Cue]:
+def _join_repeats(marks: list[Cue], gap_s: float | None, stops_s: np.ndarray) -> list[Cue]:
+    """With no `gap_s`, only instants join: some amplifiers mark every sample of a trigger."""
     joined: list[Cue] = []
     for mark in marks:
+        reach_s = gap_s or (PULSE_S if mark.stop_s - mark.start_s <= PULSE_S else -np.inf)
         if (
             joined
             and (last := joined[-1]).label == mark.label
-            and mark.start_s - last.stop_s <= gap_s
+            and mark.start_s - last.stop_s <= reach_s
             and mark.start_s < _first_after(stops_s, last.start_s)
         ):
             joined[-1] = replace(last, stop_s=max(last.stop_s, mark.stop_s))

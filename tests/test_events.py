@@ -80,3 +80,8 @@ def test_a_sessions_frames_follow_the_targets_frequencies():
     assert (frames_of(session, paradigm("known")).luminance == frames.luminance[:, [2, 4]]).all()
     with pytest.raises(UserError, match="no target at 15 Hz"):
         frames_of(session, parse_paradigm({"targets": [{"hz": 15}]}))
+
+
+def test_a_trigger_marked_on_every_sample_is_one_onset():
+    found = recording(*[(1 + n / 500, "1") for n in range(20)])
+    assert cues(found, labels=LABELS, offset_s=0.5, duration_s=2) == [(1.5, 3.5, "a")]

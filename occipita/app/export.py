@@ -1,22 +1,15 @@
 """Save a recording for other programs, with its cues and commands as annotations."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from occipita.acquisition.files.read import Contents, read_contents
+from occipita.acquisition.files.read import Contents
 from occipita.acquisition.files.write import write_bids, write_file
 from occipita.acquisition.session import read_journal
-from occipita.decoder.steps import Command
 from occipita.errors import UserError
 from occipita.events import cues_of, flickers_of
 from occipita.paradigm import FLICKER, Paradigm
 from occipita.recording import Event
-
-
-def export_file(path: Path, out: Path, *, overwrite: bool = False) -> Path:
-    """Write a .fif, .edf or .bdf file or, with no suffix, add to a BIDS folder."""
-    return export_contents(read_contents(path), out, overwrite=overwrite)
 
 
 def export_contents(
@@ -24,16 +17,13 @@ def export_contents(
     out: Path,
     paradigm: Paradigm | None = None,
     *,
-    commands: Sequence[Command] | None = None,
     subject: str = "01",
     overwrite: bool = False,
 ) -> Path:
-    """`commands` stand in for those that a session sent, as after a replay."""
+    """Write a .fif, .edf or .bdf file or, with no suffix, add to a BIDS folder."""
     recording = contents.recording
     if out.exists() and out.samefile(contents.path):
         raise UserError(f"{out} is the recording itself. Choose another name.")
-    if commands is None and recording.paradigm is not None:
-        commands = read_journal(contents.path).commands
     events = list(recording.events)
     if paradigm is not None and recording.paradigm is None:
         spans = cues_of(recording, paradigm)
@@ -42,7 +32,7 @@ def export_contents(
         # Reworded, so that reading the export with this paradigm does not map them again.
         events = [replace(event, text=f"original: {event.text}") for event in events]
         events += [Event(span.start_s, span.stop_s - span.start_s, span.label) for span in spans]
-    for command in commands or ():
+    for command in read_journal(contents.path).commands if recording.paradigm else ():
         kind = "command" if command.kind == "press" else command.kind
         events.append(Event(command.time_s, 0.0, f"{kind}: {command.label}"))
     recording = replace(recording, events=tuple(sorted(events, key=lambda event: event.onset_s)))

@@ -5,16 +5,19 @@ from dataclasses import replace
 import mne
 import numpy as np
 import pytest
+from pylsl import local_clock
 
 from occipita.acquisition.files.read import read_contents, read_recording
+from occipita.acquisition.live import Session
 from occipita.app.cli.main import main
 from occipita.app.export import export_contents
 from occipita.decoder.steps import Command
 from occipita.events import cues_of
-from occipita.paradigm import parse_paradigm
+from occipita.paradigm import Paradigm, parse_paradigm
 from occipita.recording import Cue, Event
 from tests.acquisition.files import writers
 from tests.acquisition.files.writers import noise
+from tests.acquisition.rig import LABELS, Collector, Scripted
 
 PARADIGM = 'channels = ["Oz"]\n[events]\nduration_s = 1.5\n[events.labels]\n1 = "8Hz"\n2 = "idle"\n'
 
@@ -55,17 +58,16 @@ def test_the_irecorders_bench_signal_is_flat(shared_data, capsys):
 
 
 @pytest.mark.parametrize("name", ["out.fif", "out.edf", "out.bdf", "bids"])
-def test_an_export_keeps_the_eeg_the_gaps_the_cues_and_the_commands(tmp_path, name):
+def test_an_export_keeps_the_eeg_the_gaps_and_the_cues(tmp_path, name):
     frame = writers.as_frame(noise(duration_s=8.3)).drop(index=range(600, 650))
     frame.to_csv(path := tmp_path / "a.csv", index=False)
     contents, paradigm = read_contents(path), parse_paradigm(tomllib.loads(PARADIGM))
-    written = export_contents(contents, tmp_path / name, paradigm, commands=[Command(2, "左", 1)])
+    written = export_contents(contents, tmp_path / name, paradigm)
 
     found = read_recording(tmp_path / name)
     np.testing.assert_allclose(found.eeg[:2075], contents.recording.eeg, atol=0.01)
     assert np.isnan(found.eeg[2075:]).all()
     assert cues_of(found, parse_paradigm({})) == cues_of(contents.recording, paradigm)
-    assert Event(2, 0, "command: 左") in found.events
     assert np.isfinite(mne.io.read_raw(written, verbose="error").get_data()).all()
 
 
@@ -87,3 +89,23 @@ def test_edf_is_refused_where_it_would_bury_the_signal(tmp_path, capsys):
     assert main(["export", str(path), "--out", str(tmp_path / "out.edf")]) == 2
     assert ".bdf or .fif" in capsys.readouterr().err
     assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("name", ["out.fif", "out.edf", "bids"])
+def test_a_session_exports_with_what_it_sent(tmp_path, capsys, name):
+    amplifier, start_s = Scripted(), local_clock() + 300
+    volts = np.random.default_rng(0).normal(0, 15e-6, (2000, len(LABELS)))
+    volts[:, -1] = 0
+    with Session(amplifier, Paradigm(), tmp_path / "run" / "session.xdf") as live:
+        amplifier.put(start_s + np.arange(2000) / 500, volts)
+        Collector(live).until(lambda got: len(got.samples) == 2000)
+        live.event("9Hz", start_s + 1, start_s + 3)
+        live.sent(Command(2.0, "左", 0.99))
+    facts = inspect(capsys, tmp_path / "run")
+    assert (facts["channels"], facts["not_eeg"]) == (list(LABELS[:-1]), ["Trigger Box"])
+
+    assert main(["export", str(tmp_path / "run"), "--out", str(tmp_path / name)]) == 0
+    found = read_recording(tmp_path / name)
+    np.testing.assert_allclose(found.eeg, volts[:, :-1] * 1e6, atol=0.01)
+    events = [(round(e.onset_s, 3), round(e.duration_s, 3), e.text) for e in found.events]
+    assert (events, found.notes) == ([(1, 2, "9Hz"), (2, 0, "command: 左")], ())

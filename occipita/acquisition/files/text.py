@@ -25,7 +25,8 @@ from occipita.errors import UserError
 from occipita.events import loosely
 
 RATE = re.compile(
-    r"\b(?:sampl\w*[ _]*(?:rate|freq\w*)|s?rate|fs|sfreq)\W*(?:hz\W*)?(\d+(?:\.\d+)?)|time:(\d+)hz",
+    r"\b(?:sampl\w*[ _]*(?:rate|freq\w*)|s?rate|fs|sfreq)\W*(?:hz\W*)?(\d+(?:\.\d+)?)"
+    r"(?![., ]?\d|\s*k)|time:(\d+)hz",
     re.IGNORECASE,
 )
 TIME = re.compile(

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import edfio
 import mne
@@ -117,7 +118,7 @@ def _write_edf(recording: Recording, path: Path) -> None:
     )
     rate = Fraction(recording.rate_hz).limit_denominator(100)
     padding = math.ceil(len(recording.eeg) / rate.numerator) * rate.numerator - len(recording.eeg)
-    signals = []
+    signals: list[Any] = []
     for label, values in zip(recording.channels, recording.eeg.T, strict=True):
         if not (label.isascii() and label.isprintable() and len(label) <= 16):
             raise UserError(

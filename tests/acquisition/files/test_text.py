@@ -64,6 +64,7 @@ def test_a_table_as_people_save_it_reads_as_the_clean_one(read, name):
 
 REFUSED = {
     "--rate": csv(FRAME.drop(columns="time")),
+    "states no rate": "# fs = 1,000 Hz, or fs = 1 kHz\n" + csv(FRAME.drop(columns="time")),
     "no times to give one": csv(FRAME.assign(time=np.arange(2000))),
     "no header.*--channels": BODY,
     'Line 252 has "oops" under Oz': CLEAN.replace("\n1.0,", "\n1.0,oops,0,0,0\n1.0,"),
@@ -99,7 +100,7 @@ def test_missing_rows_are_a_gap_of_that_size(read, rate_hz, count):
     found = read(csv(as_frame(noise(rate_hz, 12)).drop(index=lost).round(6)))
     assert found.rate_hz == rate_hz
     assert np.flatnonzero(np.isnan(found.eeg[:, 0])).tolist() == list(lost)
-    assert f"{count} samples" in found.notes[0]
+    assert f" {count} of " in found.notes[0]
 
 
 @pytest.mark.parametrize("count", [1, 30, 256, 700])
