@@ -7,8 +7,9 @@ from occipita.arrays import Floats
 from occipita.simulation import scalp
 from occipita.simulation.background import Drift
 
-KERNEL_S = 0.35
-SOURCES = ("Oz", "O1", "O2")
+KERNEL_S = 0.4
+SOURCES = ("Oz", "PO3", "PO4")
+LATER_S = (0.0, 0.04, 0.04)  # the most by which each follows the primary cortex
 
 
 def pathways(contrast: Floats) -> Floats:
@@ -28,10 +29,16 @@ class Cortex:
         day: np.random.Generator,
     ) -> None:
         gains = np.array([scalp.dipole(electrodes, at, 0.1, person) for at in SOURCES])
-        self._gains_uv = size_uv * np.array([1, 0.45, 0.45])[:, None] * gains
+        self._gains_uv = size_uv * np.array([1, 0.8, 0.8])[:, None] * gains
         even = person.uniform(0.7, 1.6)
         self._kernels = np.array(
-            [[_kernel(1.0, 10, rate_hz, person), _kernel(even, 20, rate_hz, person)] for _ in gains]
+            [
+                [
+                    _kernel(1.0, 10, later_s, rate_hz, person),
+                    _kernel(even, 20, later_s, rate_hz, person),
+                ]
+                for later_s in LATER_S
+            ]
         ).transpose(2, 0, 1)  # (taps, sources, pathways)
         self._past = np.zeros((len(self._kernels) - 1, 2))
         self._attention = Drift(1.5, rate_hz, 1, day)
@@ -44,12 +51,14 @@ class Cortex:
         return sources * np.exp(0.15 * self._attention(len(drive))) @ self._gains_uv
 
 
-def _kernel(gain: float, near_hz: float, rate_hz: float, rng: np.random.Generator) -> Floats:
+def _kernel(
+    gain: float, near_hz: float, later_s: float, rate_hz: float, rng: np.random.Generator
+) -> Floats:
     """An evoked potential: damped waves with no mean, and `gain` around `near_hz`."""
-    time_s = np.arange(round(KERNEL_S * rate_hz)) / rate_hz
+    time_s = np.arange(round(KERNEL_S * rate_hz)) / rate_hz - rng.uniform(0, later_s)
     kernel = np.zeros_like(time_s)
     # Each wave's frequency, rise and share. The first two give the peaks near 10 and 18 Hz.
-    for hz, rise_s, share in ((10, 0.03, 1.0), (19, 0.016, 0.7), (38, 0.008, 0.5)):
+    for hz, rise_s, share in ((10, 0.03, 1.0), (19, 0.016, near_hz / 28), (38, 0.008, 0.5)):
         age = np.maximum(time_s - 0.05 + rise_s * rng.uniform(1.3, 1.6), 0) / rise_s
         envelope = age**2 * np.exp(-age * 1.5)
         wave = np.cos(
