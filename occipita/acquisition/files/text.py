@@ -19,7 +19,7 @@ from occipita.acquisition.files.text_layout import (
     open_text,
     split_line,
 )
-from occipita.acquisition.files.timing import counter_step
+from occipita.acquisition.files.timing import EPOCH_S, counter_step
 from occipita.channels import SKIP, is_site, normalise, rename, unit_in
 from occipita.errors import UserError
 from occipita.events import loosely
@@ -34,7 +34,6 @@ TIME = re.compile(
 )
 COUNTER = re.compile(r"(sample|packe?t|package)s?[ _]?(index|num\w*|no|id|counter)?|index|counter|")
 MISSING = ["", "nan", "NaN", "NAN", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "-"]
-EPOCH_S = 10**9  # Unix time since 2001
 
 
 def read(path: Path, options: Options) -> Table:

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from occipita.acquisition.files.table import Column, Table, check_size
-from occipita.arrays import Floats, Ints
+from occipita.arrays import Bools, Floats, Ints
 from occipita.clock import Placement, describe_loss, place
 from occipita.errors import UserError
 
 COMMON_HZ = (160, 2500, 5000, *(hz * 2**n for hz in (100, 125, 128, 300) for n in range(8)))
+EPOCH_S = 10**9  # Unix time since 2001
 NEAR = 0.01  # an amplifier's clock may be off by this share
 SECONDS_IN = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "μs": 1e-6, "ns": 1e-9}
 
@@ -75,6 +76,8 @@ def _stamps(columns: list[Column]) -> Floats | None:
         values = column.values
         if values.dtype.kind == "m":
             values = values / np.timedelta64(1, "s")
+        if (values > EPOCH_S).mean() > 0.5:
+            values = np.where(values == 0, np.nan, values)  # a stamp that was never set
         known = values[np.isfinite(values)]
         if len(known) < 2 or known.min() == known.max():
             continue
@@ -84,31 +87,51 @@ def _stamps(columns: list[Column]) -> Floats | None:
             raise UserError(f"Its rows are not in order of time. Sort them by {column.label}.")
         step = float(np.median(steps[steps > 0]))
         unit_s = SECONDS_IN.get(column.unit.lower())
-        if unit_s is None and step == 1 and known[0] < 10**9:
+        if unit_s is None and step == 1 and known[0] < EPOCH_S:
             continue  # milliseconds at 1000 Hz, or only a count of the rows
         return values * (unit_s or 1e-3 ** max(0, np.floor(np.log10(step / 0.2) / 3) + 1))
     return None
 
 
-def _fit(stamps_s: Floats, index: Ints) -> tuple[float, bool] | None:
-    """The rate between jumps, and whether the stamps keep to it within a sample."""
+@dataclass(frozen=True)
+class _Fit:
+    """The rate between jumps."""
+
+    rate_hz: float
+    exact: bool  # the stamps keep to it within a sample
+    firm: bool  # they span long enough, for their jitter, to tell 250 Hz from 256
+
+
+def _fit(stamps_s: Floats, index: Ints) -> _Fit | None:
     known = np.isfinite(stamps_s)
     stamps_s, index = stamps_s[known], index[known]
+    waits_s = np.abs(np.diff(stamps_s))
     if len(index) < 3:
         return None
+    # Samples come in bursts, and only the last of each is stamped on time.
+    lasts = np.flatnonzero(waits_s > np.minimum(waits_s, 1).mean() / 4)
+    if len(lasts) < 3:
+        return None
+    stamps_s, index = stamps_s[lasts] - stamps_s[0], index[lasts]
     steps_s = np.abs(np.diff(stamps_s)) / np.diff(index)
-    usual_s = float(np.median(steps_s))
-    regular = usual_s > 0 and (np.abs(steps_s / usual_s - 1) < 0.4).mean() > 0.98
-    jumps = steps_s > (1.6 * usual_s if regular else 3 * np.percentile(steps_s, 99.5))
+    # Exact stamps show every lost sample. In rough ones, only a step far beyond the rest is a jump.
+    sharp = _fit_between(stamps_s, index, steps_s > 1.6 * np.median(steps_s))
+    if sharp and sharp.exact:
+        return sharp
+    rough_s = np.percentile(steps_s, 99, method="lower")
+    return _fit_between(stamps_s, index, steps_s > 3 * rough_s)
+
+
+def _fit_between(stamps_s: Floats, index: Ints, jumps: Bools) -> _Fit | None:
     part = np.concatenate([[0], np.cumsum(jumps)])
-    x, y = (
-        v - (np.bincount(part, v) / np.bincount(part))[part]
-        for v in (index, stamps_s - stamps_s[0])
-    )
+    x, y = (v - (np.bincount(part, v) / np.bincount(part))[part] for v in (index, stamps_s))
     if (covariance := float(x @ y)) <= 0:
         return None
     rate_hz = float(x @ x) / covariance
-    return rate_hz, bool(np.abs(y * rate_hz - x).max() < 0.6 and jumps.mean() < 0.02)
+    error = y * rate_hz - x
+    steady = bool(jumps.sum() < max(0.02 * len(jumps), 2))
+    exact = steady and bool(np.abs(error).max() < 0.6)
+    return _Fit(rate_hz, exact, steady and bool(error.std() < NEAR * x.std()))
 
 
 def _rate(stated_hz: float | None, stamps_s: Floats | None, index: Ints) -> float:
@@ -117,35 +140,41 @@ def _rate(stated_hz: float | None, stamps_s: Floats | None, index: Ints) -> floa
         if stated_hz is None:
             raise UserError("It states no rate, and has no times to give one. Give it with --rate.")
         return stated_hz
-    measured_hz, exact = fit
-    common_hz = float(min(COMMON_HZ, key=lambda hz: abs(hz - measured_hz)))
-    is_common = abs(measured_hz / common_hz - 1) < (0.002 if exact else NEAR)
+    measured_hz = _usual_rate(fit, len(index))
     if stated_hz:
-        if (exact or is_common) and abs(measured_hz / stated_hz - 1) > 2 * NEAR:
+        if measured_hz and abs(measured_hz / stated_hz - 1) > 2 * NEAR:
             raise UserError(
                 f"It states a rate of {stated_hz:g} Hz, but its time stamps give "
-                f"{measured_hz:.1f} Hz. Say which is right with --rate."
+                f"{measured_hz:g} Hz. Say which is right with --rate."
             )
         return stated_hz
-    if is_common:
-        return common_hz
-    if exact and abs(measured_hz - round(measured_hz)) < 0.5 * measured_hz / len(index):
-        return round(measured_hz)
+    if measured_hz:
+        return measured_hz
     span_s = float(np.nanmax(stamps_s) - np.nanmin(stamps_s))
-    lost = 1 - len(index) / (span_s * measured_hz)
+    lost = 1 - len(index) / (span_s * fit.rate_hz)
     raise UserError(
-        f"It states no rate, and its time stamps give no usual one: it has {len(index)} "
-        f"rows in {span_s:.1f} s, and about {measured_hz:.1f} a second between gaps"
-        + (f", so at least {lost:.0%} of the samples were lost" if lost > 0.02 else "")
+        f"It states no rate, and its time stamps give no usual one: it has {len(index)} rows in "
+        f"{span_s:.1f} s, and about {fit.rate_hz:.1f} a second between gaps"
+        + (f", so {lost:.0%} or more of the samples were lost" if lost > 0.02 else "")
         + ". Give the amplifier's rate with --rate."
     )
 
 
+def _usual_rate(fit: _Fit, rows: int) -> int | None:
+    """The rate that an amplifier would have been set to, if the stamps leave no doubt."""
+    common_hz = min(COMMON_HZ, key=lambda hz: abs(hz - fit.rate_hz))
+    off = abs(fit.rate_hz / common_hz - 1)
+    is_whole = fit.exact and abs(fit.rate_hz - round(fit.rate_hz)) < 0.1 * fit.rate_hz / rows
+    if is_whole and off > NEAR / 5:
+        return round(fit.rate_hz)
+    return common_hz if fit.firm and off < NEAR else None
+
+
 def _doubt(stamps_s: Floats, index: Ints, rate_hz: float) -> tuple[str, ...]:
-    measured_hz, _ = _fit(stamps_s, index) or (rate_hz, False)
-    if abs(measured_hz / rate_hz - 1) < NEAR:
+    fit = _fit(stamps_s, index)
+    if fit is None or not fit.firm or abs(fit.rate_hz / rate_hz - 1) < NEAR:
         return ()
     return (
-        f"The time stamps give a rate of {measured_hz:.1f} Hz, not {rate_hz:g} Hz. If they are "
+        f"The time stamps give a rate of {fit.rate_hz:.1f} Hz, not {rate_hz:g} Hz. If they are "
         "right, every frequency is misread: give that rate with --rate.",
     )

@@ -130,3 +130,15 @@ def test_a_label_on_every_row_gives_spans(read):
     labels[1200] = "LEFT"
     found = read(csv(FRAME.drop(columns="marker").assign(Direction=labels)))
     assert found.events == (Event(0, 2, "左"), Event(2, 2, "rest"), Event(4, 4, "left"))
+
+
+@pytest.mark.parametrize("burst_s", [0.01, 0.04, 0.5, 1.0])
+@pytest.mark.parametrize("rate_hz", [250, 256])
+def test_bursts_and_a_gap_give_the_right_rate_or_a_question(read, rate_hz, burst_s):
+    frame = as_frame(noise(rate_hz, 20))
+    frame["time"] = 1.7e9 + np.ceil(frame["time"] / burst_s + 1e-9) * burst_s
+    assert read(csv(frame)).rate_hz == rate_hz
+    try:
+        assert read(csv(frame.drop(index=range(1700, 1950)))).rate_hz == rate_hz
+    except UserError as error:
+        assert "--rate" in str(error)
