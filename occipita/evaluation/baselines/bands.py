@@ -1,0 +1,66 @@
+"""The sub-bands and sine references that the classical decoders share."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from scipy import signal
+
+from occipita.arrays import Floats
+from occipita.decoder.signal import RATE_HZ
+
+HARMONICS = 5
+PASS_TOP_HZ = 90.0
+STOP_TOP_HZ = 100.0
+
+
+def sub_bands(hz: Sequence[float], count: int, samples: int) -> list[tuple[float, Floats]]:
+    """Each sub-band's weight, and the matrix (samples, samples) that filters a window's rows.
+
+    Band m starts at m times the lowest target (Chen and others, 2015).
+    """
+    lowest_hz = max(np.floor(min(hz)), 1.0)
+    return [
+        (band**-1.25 + 0.25, _band_pass(band * lowest_hz, samples))
+        for band in range(1, count + 1)
+        if band == 1 or band * lowest_hz < PASS_TOP_HZ - 10
+    ]
+
+
+@lru_cache(maxsize=64)
+def _band_pass(low_hz: float, samples: int) -> Floats:
+    """Zero-phase inside the window, so that it reads nothing after the window's end."""
+    stop_hz = max(low_hz - 2, low_hz / 2)
+    order, edges = signal.cheb1ord([low_hz, PASS_TOP_HZ], [stop_hz, STOP_TOP_HZ], 3, 40, fs=RATE_HZ)
+    sos = signal.cheby1(order, 0.5, edges, "bandpass", fs=RATE_HZ, output="sos")
+    matrix = signal.sosfiltfilt(sos, np.eye(samples), padlen=min(6 * order, samples - 1))
+    return centre(matrix).astype(np.float32)
+
+
+def through(eeg: Floats, matrix: Floats) -> Floats:
+    """`eeg @ matrix` as one product, which is many times faster than a stack of small ones."""
+    return (eeg.reshape(-1, eeg.shape[-1]) @ matrix).reshape(*eeg.shape[:-1], -1)
+
+
+def centre(eeg: Floats) -> Floats:
+    return eeg - eeg.mean(axis=-1, keepdims=True)
+
+
+def references(hz: float, samples: int) -> Floats:
+    """Sines and cosines (rows, samples) at the harmonics of `hz` that the rate can hold."""
+    lines_hz = hz * np.arange(1, HARMONICS + 1)
+    phase = 2 * np.pi * np.outer(lines_hz[lines_hz < RATE_HZ / 2], np.arange(samples) / RATE_HZ)
+    return np.concatenate([np.sin(phase), np.cos(phase)])
+
+
+def orthonormal(rows: Floats) -> Floats:
+    """A basis of the span of `rows` (..., rows, samples). A flat or repeated row adds nothing."""
+    rows = rows.astype(float)
+    return np.linalg.solve(np.linalg.cholesky(ridge(rows @ rows.mT)), rows)
+
+
+def ridge(scatter: Floats, share: float = 1e-8) -> Floats:
+    """`scatter` (..., n, n), with `share` of its mean variance added to each."""
+    size = scatter.shape[-1]
+    level = np.trace(scatter, axis1=-2, axis2=-1)[..., None, None] / size
+    return scatter + (share * level + 1e-30) * np.eye(size)

@@ -1,0 +1,83 @@
+"""A researcher's own decoder, in scikit-learn's style."""
+
+import inspect
+import pkgutil
+import runpy
+import sys
+from collections.abc import Callable
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from occipita.arrays import Floats, Ints
+from occipita.decoder.signal import RATE_HZ
+from occipita.errors import UserError
+from occipita.evaluation.baselines.windows import UNKNOWN, Windows
+from occipita.paradigm import Paradigm
+
+NEVER = -30.0  # the log-score of a class that the estimator rules out, or never saw
+
+
+def find_factory(name: str) -> Callable[..., Any]:
+    """What `file.py:Name` or `package.module:Name` names."""
+    where, _, attribute = name.rpartition(":")
+    try:
+        if where.endswith(".py"):
+            return runpy.run_path(where)[attribute]
+        return pkgutil.resolve_name(name)
+    except (OSError, ImportError, SyntaxError, AttributeError, KeyError, ValueError) as error:
+        raise UserError(
+            f"The decoder {name} could not be loaded ({type(error).__name__}: {error}). "
+            "Name it as file.py:Name or package.module:Name."
+        ) from error
+
+
+def source_of(name: str) -> list[str]:
+    """The name and a digest of its file, so that an edit is never met by cached results."""
+    where = name.rpartition(":")[0]
+    path = where if where.endswith(".py") else getattr(sys.modules.get(where), "__file__", None)
+    return [name, sha256(Path(path).read_bytes()).hexdigest() if path else ""]
+
+
+class Plugin:
+    """An estimator with `fit(X, y)`, and `predict_proba`, `decision_function` or `predict`.
+
+    X is (windows, channels, samples), and y indexes `Paradigm.classes`. The factory is given `hz`,
+    `rate_hz` and `random_state`, and each method `start_s`, if it has a parameter of that name.
+    """
+
+    def __init__(
+        self, name: str, windows: Windows, labels: Ints, paradigm: Paradigm, seed: int
+    ) -> None:
+        factory = find_factory(name)
+        self._estimator = _call(factory, hz=paradigm.hz, rate_hz=RATE_HZ, random_state=seed)
+        _call(self._estimator.fit, windows.eeg.copy(), labels, start_s=_start_s(windows))
+        self._seen = np.asarray(getattr(self._estimator, "classes_", np.unique(labels)))
+        self._classes = len(paradigm.classes)
+
+    def scores(self, windows: Windows) -> Floats:
+        def ask(method: str) -> Floats:
+            answer = getattr(self._estimator, method)
+            return np.asarray(_call(answer, windows.eeg.copy(), start_s=_start_s(windows)))
+
+        if hasattr(self._estimator, "predict_proba"):
+            seen = np.log(np.maximum(ask("predict_proba"), np.exp(NEVER)))
+        elif hasattr(self._estimator, "decision_function"):
+            seen = ask("decision_function")
+            seen = np.outer(seen, [-0.5, 0.5]) if seen.ndim == 1 else seen
+        else:
+            seen = np.equal.outer(ask("predict"), self._seen).astype(float)
+        scores = np.repeat(seen.min(axis=1, keepdims=True) + NEVER, self._classes, axis=1)
+        scores[:, self._seen] = seen
+        return scores
+
+
+def _start_s(windows: Windows) -> Floats:
+    return np.where(windows.start == UNKNOWN, np.nan, windows.start / RATE_HZ)
+
+
+def _call(function: Callable[..., Any], *arguments: Any, **offered: Any) -> Any:
+    wanted = inspect.signature(function).parameters
+    return function(*arguments, **{key: value for key, value in offered.items() if key in wanted})

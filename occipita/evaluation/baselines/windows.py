@@ -1,0 +1,74 @@
+"""Windows with their place in the flicker, and the classifiers that judge them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from occipita.arrays import Floats, Ints
+from occipita.decoder.signal import RATE_HZ, STEP, Signal
+
+UNKNOWN = -1
+
+
+@dataclass(frozen=True)
+class Windows:
+    eeg: Floats  # (n, channels, samples)
+    start: Ints  # (n,): samples from the flicker's onset to the window's, or UNKNOWN
+
+    def __len__(self) -> int:
+        return len(self.eeg)
+
+    def __getitem__(self, rows: Any) -> "Windows":
+        return Windows(self.eeg[rows], self.start[rows])
+
+    def holding(self, eeg: Floats) -> "Windows":
+        return replace(self, eeg=eeg)
+
+
+class Classifier(Protocol):
+    def scores(self, windows: Windows) -> Floats:
+        """Log-scores (n, targets + 1). Idle is last."""
+        ...
+
+
+def cut(signal: Signal, ends: Ints, samples: int) -> Windows:
+    """The windows of `signal` that end just before each of `ends`."""
+    if not len(ends):
+        return Windows(np.empty((0, signal.eeg.shape[1], samples), np.float32), ends)
+    eeg = sliding_window_view(signal.eeg, samples, axis=0)[ends - samples].astype(np.float32)
+    start = np.round(signal.age_s[ends - 1] * RATE_HZ) - (samples - 1)
+    return Windows(eeg, np.where(start >= 0, start, UNKNOWN).astype(int))
+
+
+def join_windows(parts: Sequence[Windows]) -> Windows:
+    return Windows(
+        np.concatenate([part.eeg for part in parts]), np.concatenate([part.start for part in parts])
+    )
+
+
+class WindowScorer:
+    """A classifier as a `Scorer`, which the pipeline can gate."""
+
+    def __init__(self, classifier: Classifier, samples: int, classes: int) -> None:
+        self._classifier, self._samples, self._classes = classifier, samples, classes
+        self._past: Signal | None = None
+
+    def feed(self, signal: Signal) -> Floats:
+        scores = np.zeros((len(signal) // STEP, self._classes))
+        past = self._past or signal[:0]
+        whole = Signal(
+            np.concatenate([past.eeg, signal.eeg]),
+            np.concatenate([past.light, signal.light]),
+            np.concatenate([past.age_s, signal.age_s]),
+        )
+        self._past = whole[-self._samples :]
+        ends = len(past) + STEP * np.arange(1, len(scores) + 1)
+        steps = np.flatnonzero(ends >= self._samples)
+        windows = cut(whole, ends[steps], self._samples)
+        valid = np.isfinite(windows.eeg).all(axis=(1, 2))
+        if valid.any():
+            scores[steps[valid]] = self._classifier.scores(windows[valid])
+        return scores

@@ -1,0 +1,1 @@
+"""Studies: decoders run over people, with their tables, analyses and report."""
