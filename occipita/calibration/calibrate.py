@@ -1,0 +1,179 @@
+"""From recordings of cued trials to a profile."""
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
+from pathlib import Path
+
+from occipita.calibration import heldout
+from occipita.calibration.evidence import align_sittings, fit_evidence
+from occipita.calibration.heldout import HeldOut, hold_out
+from occipita.calibration.timing import USUAL_LATENCY_S
+from occipita.calibration.trials import trials_of, window_ends
+from occipita.decoder.evidence import EvidenceModel, EvidenceScorer
+from occipita.decoder.fusion import DECODERS, Fusion, fuse
+from occipita.decoder.network import NetworkScorer
+from occipita.decoder.profile import Profile
+from occipita.decoder.signal import Trial
+from occipita.decoder.verdict import Verdict
+from occipita.errors import UserError
+from occipita.paradigm import Paradigm
+from occipita.progress import Progress, silent
+from occipita.recording import Recording
+
+EARLIER_TRIALS = 4  # a class: the newest that a refresh keeps using
+
+
+def calibrate(
+    recordings: Sequence[Recording],
+    paradigm: Paradigm,
+    *,
+    earlier: Sequence[Recording] = (),
+    decoder: str = "fused",
+    source: Path | None = None,
+    network: str = "gafb-tcnn",
+    progress: Progress = silent,
+) -> Profile:
+    """Fit a profile, or refuse with the reason.
+
+    A refresh also learns from the `earlier` recordings, but is judged on the new ones alone.
+    """
+    if decoder not in DECODERS:
+        raise UserError(f"There is no decoder {decoder}. Choose {', '.join(DECODERS)}.")
+    progress("Cutting trials", 0.0)
+    sittings = [_judgeable(recording, paradigm) for recording in (*earlier, *recordings)]
+    _check_trials([trial for new in sittings[len(earlier) :] for trial in new], paradigm)
+    sittings = align_sittings(sittings, paradigm)
+    old = [trial for sitting in sittings[: len(earlier)] for trial in sitting]
+    profile = fit_profile(
+        [trial for sitting in sittings[len(earlier) :] for trial in sitting],
+        paradigm,
+        earlier=[
+            trial
+            for label in range(len(paradigm.classes))
+            for trial in [t for t in old if t.label == label][-EARLIER_TRIALS:]
+        ],
+        decoder=decoder,
+        source=source,
+        network=network,
+        progress=progress,
+    )
+    refresh_hz = recordings[-1].refresh_hz or paradigm.stimulus.refresh_hz
+    return replace(profile, refresh_hz=refresh_hz, amplifier=recordings[-1].amplifier)
+
+
+def refresh(earlier, recordings, paradigm, **options):  # type: ignore[no-untyped-def]
+    return calibrate(recordings, paradigm, earlier=earlier, **options)
+
+
+def fit_profile(
+    trials: Sequence[Trial],
+    paradigm: Paradigm,
+    *,
+    earlier: Sequence[Trial] = (),
+    decoder: str = "fused",
+    source: Path | None = None,
+    network: str = "gafb-tcnn",
+    refuse: bool = True,
+    progress: Progress = silent,
+) -> Profile:
+    """Fit on trials, and judge by cross-validation. A study, which must score everyone, does not
+    `refuse`."""
+    folds = [([*earlier, *train], test) for train, test in heldout.folds_of(trials)]
+    models = []
+    for train, _ in folds:
+        progress("Fitting the evidence model", len(models) / (len(folds) + 1))
+        models.append(fit_evidence(train, paradigm))
+    model = fit_evidence([*earlier, *trials], paradigm)
+    progress("Fitting the evidence model", 1.0)
+
+    tested = _cross_validate(models, folds)
+    classes = sorted({*range(len(paradigm.targets)), *(trial.label for trial in trials)})
+    if model.kernels is not None:  # markers that do not truly give the phase do harm
+        unlocked = [replace(fold_model, kernels=None) for fold_model in models]
+        others = _cross_validate(unlocked, folds)
+        if heldout.accuracy_of(others, classes) > heldout.accuracy_of(tested, classes) + 0.02:
+            model, models, tested = replace(model, kernels=None), unlocked, others
+    if refuse:
+        heldout.check_response(tested, paradigm)
+
+    caution = heldout.caution_of(tested, len(paradigm.targets))
+    confusion = heldout.confusion_of(tested, classes)
+    locked = model.kernels is not None
+    verdict = Verdict(
+        classes=tuple(paradigm.classes[label] for label in classes),
+        confusion=confusion.tolist(),
+        accuracy_by_decoder={"evidence": heldout.accuracy_of(tested, classes)},
+        targets=heldout.target_verdicts(tested, paradigm, caution, confusion.diagonal()),
+        phase_locked=locked,
+        latency_s=USUAL_LATENCY_S + model.delay_s if locked else None,
+        dead_channels=model.dead_channels,
+    )
+    profile = Profile(model, verdict, {"evidence": caution, "fused": caution})
+    if decoder == "evidence":
+        return profile
+
+    from occipita.calibration.adapt import adapt  # torch, which the evidence model does without
+
+    train, test = folds[0]
+    adapted = adapt(
+        train, paradigm, source=source, network=network, held_out=test, progress=progress
+    )
+    by_evidence = tested[: len(test)]
+    scorer = NetworkScorer(adapted.held_out_model, cuda=False)
+    by_network = [
+        hold_out(Fusion(EvidenceScorer(models[0]), copy(scorer), 1.0), trial) for trial in test
+    ]
+    share = heldout.network_share(by_evidence, by_network)
+    by_fusion = [
+        replace(first, scores=fuse(first.scores, second.scores, share))
+        for first, second in zip(by_evidence, by_network, strict=True)
+    ]
+    accuracy = {
+        name: heldout.accuracy_of(seen, classes)
+        for name, seen in zip(DECODERS, (by_fusion, by_network, by_evidence), strict=True)
+    }
+    network_caution = heldout.caution_of(by_network, len(paradigm.targets))
+    return replace(
+        profile,
+        verdict=verdict.model_copy(
+            update={"accuracy_by_decoder": accuracy, "filters_hz": adapted.filters_hz}
+        ),
+        caution={"fused": caution, "network": network_caution, "evidence": caution},
+        network=adapted.model,
+        network_hz=paradigm.hz,
+        network_share=share,
+        weights=adapted.weights,
+    )
+
+
+def _cross_validate(
+    models: Sequence[EvidenceModel], folds: Sequence[tuple[list[Trial], list[Trial]]]
+) -> list[HeldOut]:
+    return [
+        hold_out(Fusion(EvidenceScorer(model)), trial)
+        for model, (_, test) in zip(models, folds, strict=True)
+        for trial in test
+    ]
+
+
+def _judgeable(recording: Recording, paradigm: Paradigm) -> list[Trial]:
+    """The recording's trials that hold at least one whole window."""
+    trials = trials_of(recording, paradigm)
+    usable = [trial for trial in trials if len(window_ends(trial, paradigm.window_s))]
+    if trials and not usable:
+        raise UserError(
+            f"No trial holds a window of {paradigm.window_s:g} s of EEG: it is flat, railed or "
+            "lost, or the trials are too short. Check the recording with `occipita inspect`."
+        )
+    return usable
+
+
+def _check_trials(trials: Sequence[Trial], paradigm: Paradigm) -> None:
+    seen = {paradigm.classes[trial.label] for trial in trials}
+    if missing := [label for label in paradigm.labels if label not in seen]:
+        raise UserError(
+            f"There is no usable trial of {', '.join(missing)}. A trial is an event with the "
+            "target's label and a duration. `occipita inspect` lists a recording's events, and "
+            "the paradigm's [events] maps other names to the labels."
+        )

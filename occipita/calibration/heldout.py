@@ -1,0 +1,163 @@
+"""What trials that a fit never saw say about it: accuracy, speed, safety, and the fusion's share."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import log_softmax
+
+from occipita.arrays import Floats, Ints
+from occipita.calibration.trials import split_trials, stretches_of, window_ends
+from occipita.decoder.evidence import Evidence
+from occipita.decoder.fusion import Fusion, fuse
+from occipita.decoder.gate import Gate, threshold_of
+from occipita.decoder.signal import RATE_HZ, STEP, STEP_S, Trial
+from occipita.decoder.spans import span_lengths
+from occipita.decoder.verdict import TargetVerdict
+from occipita.errors import UserError
+from occipita.paradigm import Paradigm
+
+FOLDS = 3
+CLEAR = 2.0  # the evidence with which a held-out trial speaks for one target
+MOST_CAUTION = 4.0
+SLOW_S = 3.0
+NETWORK_SHARES = np.linspace(0, 0.8, 9)
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """One trial as a decoder saw it, from the cue on."""
+
+    label: int
+    scores: Floats  # (settled windows, classes)
+    evidence: Evidence
+
+
+def folds_of(trials: Sequence[Trial]) -> list[tuple[list[Trial], list[Trial]]]:
+    """(train, test) pairs. A class's only trial is cut into stretches, so that it is in both."""
+    counts = Counter(trial.label for trial in trials)
+    parts = []
+    for trial in trials:
+        pieces = FOLDS if len(trial.signal) - trial.lead >= 3 * RATE_HZ else 2
+        parts += [trial] if counts[trial.label] > 1 else stretches_of(trial, pieces)
+    return split_trials(parts, min(FOLDS, len(parts)))
+
+
+def hold_out(fusion: Fusion, trial: Trial) -> HeldOut:
+    """Run a new scorer over one trial."""
+    scores, evidence = fusion.weigh(trial.signal)
+    windows = window_ends(trial, fusion.evidence.paradigm.window_s) // STEP - 1
+    cued = Evidence(*(part[trial.lead // STEP :] for part in evidence))
+    return HeldOut(trial.label, scores[windows], cued)
+
+
+def confusion_of(trials: Sequence[HeldOut], classes: Sequence[int]) -> Floats:
+    """Shares (cued, decoded) of windows, among the classes that had trials."""
+    counts = np.zeros((len(classes), len(classes)))
+    for trial in trials:
+        np.add.at(counts[classes.index(trial.label)], trial.scores[:, classes].argmax(axis=1), 1)
+    return counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+
+
+def accuracy_of(trials: Sequence[HeldOut], classes: Sequence[int]) -> float:
+    """The mean over the classes among `trials`."""
+    confusion = confusion_of(trials, classes)
+    return float(confusion.trace() / max(confusion.sum(), 1))
+
+
+def network_share(evidence: Sequence[HeldOut], network: Sequence[HeldOut]) -> float:
+    """The share at which the fusion, at its best temperature, predicts the cues best."""
+    labels = np.concatenate([np.full(len(trial.scores), trial.label) for trial in evidence])
+    first, second = (np.concatenate([t.scores for t in trials]) for trials in (evidence, network))
+
+    def surprise(share: float) -> float:
+        tempered = np.multiply.outer(np.geomspace(0.3, 1.5, 6), fuse(first, second, share))
+        right = log_softmax(tempered, axis=2)[:, np.arange(len(labels)), labels]
+        return float(-np.maximum(right, -6).sum(axis=1).max())
+
+    return float(min(NETWORK_SHARES, key=surprise))
+
+
+def caution_of(trials: Sequence[HeldOut], targets: int) -> float:
+    """How far the idle trials' evidence went past what the noise model expects in so short a time.
+
+    Counting false commands would take hours of idle; the tail's shape is known, and only its
+    place is taken from here.
+    """
+    idle = [trial.evidence for trial in trials if trial.label == targets]
+    minutes = sum(int(evidence.valid.sum()) for evidence in idle) * STEP_S / 60
+    if not minutes:
+        return 0.0
+    peak = max((e.targets - e.rhythm)[e.valid].max(initial=0) for e in idle)
+    expected = threshold_of(1 / minutes, targets) + 2  # passed by one calibration in seven
+    return float(np.clip(peak - expected, 0, MOST_CAUTION))
+
+
+def check_response(trials: Sequence[HeldOut], paradigm: Paradigm) -> None:
+    """Refuse a calibration in which the cued targets do not show."""
+    looking = [trial for trial in trials if trial.label < len(paradigm.targets)]
+    right = wrong = 0
+    for trial in looking:
+        whole = _over_whole(trial.evidence, span_lengths(paradigm.window_s)[0])
+        if whole.max() > CLEAR:
+            right += whole.argmax() == trial.label
+            wrong += whole.argmax() != trial.label
+    if wrong >= max(3, right / 2):
+        raise UserError(
+            f"The responses do not match the cues: {wrong} of {len(looking)} held-out trials show "
+            f"another target than the cued one, and {right} the cued one. No profile was made. "
+            "Check that the person looks at the cued square, and that the events and "
+            "frequencies in the paradigm are right."
+        )
+    if right < max(2, len(looking) / 4, 2 * wrong):
+        raise UserError(
+            f"No response to the flicker was found: only {right} of {len(looking)} held-out trials "
+            "show the cued target. No profile was made, since it would fire at random. Check "
+            "the electrodes at the back of the head, dim the room, sit nearer, and try again."
+        )
+
+
+def target_verdicts(
+    trials: Sequence[HeldOut], paradigm: Paradigm, caution: float, recall: Floats
+) -> tuple[TargetVerdict, ...]:
+    """Each target's strength, and what the gate made of its held-out gazes."""
+    lengths, window = span_lengths(paradigm.window_s)
+    verdicts = []
+    for index, label in enumerate(paradigm.labels):
+        own = [trial.evidence for trial in trials if trial.label == index]
+        # A response with energy d over the noise gives evidence d / 2, on average.
+        energy = 2 * np.mean(np.concatenate([e.targets[:, window, index] for e in own]))
+        times_s = [_response_s(gaze, paradigm, index, lengths, caution) for gaze in _gazes(own)]
+        hits_s = [time_s for time_s in times_s if time_s is not None]
+        response_s = float(np.median(hits_s)) if hits_s else None
+        verdicts.append(
+            TargetVerdict(
+                label=label,
+                strength_db=float(10 * np.log10(max(energy, 0.1))),
+                window_accuracy=float(recall[index]),
+                hit_rate=len(hits_s) / len(times_s),
+                response_s=response_s,
+                weak=response_s is None or response_s > SLOW_S or 2 * len(hits_s) < len(times_s),
+            )
+        )
+    return tuple(verdicts)
+
+
+def _over_whole(evidence: Evidence, lengths: Ints) -> Floats:
+    """Each target's evidence (targets,) over the longest span that the trial fills."""
+    span = min(int(lengths.searchsorted(len(evidence.valid))), len(lengths) - 1)
+    return evidence.targets[-1, span] - evidence.rhythm[-1, span]
+
+
+def _gazes(trials: Sequence[Evidence]) -> Sequence[Evidence]:
+    return trials
+
+
+def _response_s(
+    gaze: Evidence, paradigm: Paradigm, target: int, lengths: Ints, caution: float
+) -> float | None:
+    """The time to the gaze's first command, if that was the right one."""
+    time_s = np.arange(1, len(gaze.valid) + 1) * STEP_S
+    commands = Gate(paradigm.labels, lengths, caution).feed(time_s, gaze)[1]
+    return commands[0].time_s if commands and commands[0].label == paradigm.labels[target] else None
