@@ -1,5 +1,6 @@
 """The strip above every screen that carries news, errors and the alarm."""
 
+import re
 from collections.abc import Callable
 
 from PySide6.QtCore import QTimer
@@ -11,6 +12,17 @@ from occipita.app.desktop.theme import Tone
 from occipita.folders import log_folder
 
 NEWS_MS = 10_000
+
+# Shared messages give the command line's option as the remedy. These stand for it here.
+IN_THE_APP = {
+    "--rate": "Decode with › Sampling rate",
+    "--stream": "Stream",
+    "--channels": "Map channels",
+    "--profile": "Profile",
+    "--decoder": "Decoder",
+    "--network": "Search the lab's network too",
+}
+OPTION = re.compile(rf"(?<= )({'|'.join(IN_THE_APP)})\b")
 
 
 class Banner(QFrame):
@@ -41,8 +53,12 @@ class Banner(QFrame):
         offer: tuple[str, Callable[[], object]] | None = None,
     ) -> None:
         """`offer` is a button's text and what it does."""
+        text = OPTION.sub(lambda option: f"“{IN_THE_APP[option[0]]}”", text)
         showing_error = not self.isHidden() and self.property("tone") == "bad"
-        if showing_error and (tone != "bad" or self.alarm.ringing):
+        if showing_error and tone != "bad":
+            return
+        if self.alarm.ringing:  # its cause, such as a call for help, must stay on show
+            self.message.setText(self.text if text in self.text else f"{self.text} {text}")
             return
         self.message.setText(text)
         set_tone(self, tone)
@@ -62,7 +78,6 @@ class Banner(QFrame):
         self.tell(text, "bad")
 
     def raise_alarm(self, text: str, sounded: bool = False) -> None:
-        self.dismiss()
         self.fail(text)
         self._log.hide()
         self.dismiss_button.setText("Silence the alarm")

@@ -22,7 +22,7 @@ from occipita.errors import UserError
 
 # A title, and the words on the button that says yes.
 QUESTIONS = {
-    "flicker": ("Flickering light can cause seizures", "I accept: show the flicker"),
+    "flicker": ("Seizure warning", "I accept: show the flicker"),
     "wifi": ("The iRecorder takes over the Wi-Fi", "Connect"),
     "stream": ("Choose the amplifier", "Connect"),
     "channels": ("Some electrodes are missing", "Use these electrodes"),

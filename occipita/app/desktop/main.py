@@ -4,10 +4,10 @@ import logging
 import signal
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
@@ -16,6 +16,9 @@ from occipita.app.desktop.window import Window
 from occipita.app.engine.handle import Engine
 from occipita.app.engine.messages import Calibrate, Closed, EngineEvent, Finished, Live
 from occipita.app.log import explain, start_log
+
+if TYPE_CHECKING:
+    from occipita.app.replay import Replay
 
 log = logging.getLogger(__name__)
 
@@ -27,10 +30,9 @@ def run_app() -> None:
     _run(open_window())
 
 
-def run_review(path: Path, **options: Any) -> None:
-    """Play a recording. `options` are keywords of `replay_file`."""
+def run_review(replay: "Replay") -> None:
     window = open_window("Review")
-    window.review.open_file(path, **options)
+    window.review.open_file(replay.path, replay)
     _run(window)
 
 
@@ -84,16 +86,25 @@ def follow(
     go_on()
 
 
-def _run(window: Window) -> None:
-    def report(kind: type[BaseException], error: BaseException, trace: object) -> None:
-        log.error("The app met an error", exc_info=error)
-        window.banner.fail(explain(error))
+@contextmanager
+def showing_errors(window: Window) -> Iterator[None]:
+    """Whatever a button or a timer raises becomes a sentence in the banner."""
 
-    # Python hears Ctrl-C only while it runs, which the Check screen's timer sees to.
-    handler = signal.signal(signal.SIGINT, lambda *_: window.leave())
+    def report(kind: type[BaseException], error: BaseException, trace: object) -> None:
+        if (sentence := explain(error)) not in window.banner.text:
+            log.error("The app met an error", exc_info=error)
+            window.banner.fail(sentence)
+
     hook, sys.excepthook = sys.excepthook, report
     try:
-        QApplication.exec()
+        yield
     finally:
         sys.excepthook = hook
-        signal.signal(signal.SIGINT, handler)
+
+
+def _run(window: Window) -> None:
+    # Python hears Ctrl-C only while it runs, which the Check screen's timer sees to.
+    handler = signal.signal(signal.SIGINT, lambda *_: window.leave())
+    with showing_errors(window):
+        QApplication.exec()
+    signal.signal(signal.SIGINT, handler)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from PySide6.QtCore import Qt, QUrl
+from PySide6.QtCore import Qt, QUrl, Signal
 from PySide6.QtGui import QDesktopServices, QKeyEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -141,6 +141,33 @@ class Choice(QComboBox):
     @property
     def value(self) -> Any:
         return self._values[self.currentIndex()] if self.count() else None
+
+
+class Segments(QWidget):
+    """A few (text, value) side by side, of which one is chosen."""
+
+    changed = Signal()
+
+    def __init__(self, options: Iterable[tuple[str, Any]]) -> None:
+        super().__init__()
+        self.buttons = {value: Button(text, lambda: None, "segment") for text, value in options}
+        for button in self.buttons.values():
+            button.setCheckable(True)
+            button.setAutoExclusive(True)
+            button.toggled.connect(self._toggled)
+        self.setLayout(row(*((button, 1) for button in self.buttons.values()), gap=8))
+        self.choose(next(iter(self.buttons)))
+
+    def choose(self, value: Any) -> None:
+        self.buttons[value].setChecked(True)
+
+    @property
+    def value(self) -> Any:
+        return next(value for value, button in self.buttons.items() if button.isChecked())
+
+    def _toggled(self, checked: bool) -> None:
+        if checked:
+            self.changed.emit()
 
 
 class Meter(QProgressBar):

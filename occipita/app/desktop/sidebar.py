@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QSettings, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication, QKeySequence
 from PySide6.QtWidgets import QFrame
 
 from occipita.app.desktop.pages.page import Page
 from occipita.app.desktop.parts import Button, Choice, Label, column
 from occipita.app.desktop.session import Session
-from occipita.app.desktop.theme import apply_theme
-from occipita.folders import data_folder
+from occipita.app.desktop.theme import apply_theme, preferences
 
 THEMES = (("System colours", "system"), ("Light", "light"), ("Dark", "dark"))
 
@@ -25,7 +24,6 @@ class Sidebar(QFrame):
         self.stop_button = Button("Stop flicker (Esc)", session.still, "danger")
         self.theme = Choice(THEMES)
         self.theme.setAccessibleName("Colours")
-        self._preferences = QSettings(str(data_folder() / "app.ini"), QSettings.Format.IniFormat)
 
         brand = column(Label("Occipita", "brand"), Label("SSVEP interface", "small"), gap=0)
         brand.setContentsMargins(12, 2, 0, 8)
@@ -36,8 +34,7 @@ class Sidebar(QFrame):
         layout.setContentsMargins(10, 14, 10, 14)
         self.setLayout(layout)
 
-        self.theme.choose(self._preferences.value("theme"))
-        self._apply_theme()
+        self.theme.choose(preferences().value("theme"))
         self.theme.currentIndexChanged.connect(self._save_theme)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
         session.ticked.connect(self.refresh)
@@ -76,8 +73,8 @@ class Sidebar(QFrame):
         return step
 
     def _apply_theme(self) -> None:
-        apply_theme(self.theme.value)
+        apply_theme(self.window())
 
     def _save_theme(self) -> None:
-        self._preferences.setValue("theme", self.theme.value)
+        preferences().setValue("theme", self.theme.value)
         self._apply_theme()

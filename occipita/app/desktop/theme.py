@@ -5,11 +5,12 @@ from pathlib import Path
 from string import Template
 from typing import Literal
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSettings, Qt
 from PySide6.QtGui import QColor, QGuiApplication, QPalette
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
-Theme = Literal["system", "light", "dark"]
+from occipita.folders import data_folder
+
 Tone = Literal["text", "muted", "accent", "good", "warn", "bad"]
 
 STYLE_FOLDER = Path(__file__).parent / "style"
@@ -85,20 +86,27 @@ def color(name: str, alpha: float = 1.0) -> QColor:
     return value
 
 
-def apply_theme(theme: Theme) -> None:
+def apply_theme(window: QWidget) -> None:
+    """Use the preferred colours. Qt restyles one window far faster than the application."""
+    theme = preferences().value("theme", "system")
     app = QApplication.instance()
     assert isinstance(app, QApplication)
     system_dark = app.styleHints().colorScheme() == Qt.ColorScheme.Dark
     chosen = DARK if theme == "dark" or (theme == "system" and system_dark) else LIGHT
-    if app.styleSheet() and chosen == colors():
+    if not window.styleSheet():
+        font = app.font()
+        font.setPixelSize(13)
+        app.setFont(font)
+        app.setStyle("Fusion")
+    elif chosen == colors():
         return
-    font = app.font()
-    font.setPixelSize(13)
-    app.setFont(font)
-    app.setStyle("Fusion")
     app.setPalette(_palette(chosen))
     template = Template((STYLE_FOLDER / "theme.qss").read_text(encoding="utf-8"))
-    app.setStyleSheet(template.substitute(asdict(chosen), folder=STYLE_FOLDER.as_posix()))
+    window.setStyleSheet(template.substitute(asdict(chosen), folder=STYLE_FOLDER.as_posix()))
+
+
+def preferences() -> QSettings:
+    return QSettings(str(data_folder() / "app.ini"), QSettings.Format.IniFormat)
 
 
 def _palette(chosen: Colors) -> QPalette:

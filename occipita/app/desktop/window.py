@@ -18,6 +18,7 @@ from occipita.app.desktop.parts import column, open_path, panel, row
 from occipita.app.desktop.session import Session
 from occipita.app.desktop.sidebar import Sidebar
 from occipita.app.desktop.tasks import Task
+from occipita.app.desktop.theme import apply_theme
 from occipita.app.engine.messages import Answer, Closed, Finished, Notice, Question
 from occipita.app.participants import REPORT_FILE
 
@@ -28,6 +29,7 @@ PAGE_OF = {"calibration": "Calibrate", "control": "Control", "test": "Test"}
 class Window(QMainWindow):
     def __init__(self) -> None:
         super().__init__(windowTitle="Occipita")
+        apply_theme(self)
         self.session = session = Session(self)
         self.banner = banner = Banner()
         self.connect_page = ConnectPage(session, banner)
@@ -55,6 +57,7 @@ class Window(QMainWindow):
         self._question_dialog: Dialog | None = None
         self._activity: str | None = None
         self._had_screen = True
+        self._outage = ""  # the alarm's text, if a lost signal raised it
         self.leaving = False
         self.connect_page.repeated.connect(self.check.hurry)
         session.ticked.connect(self._ticked)
@@ -123,6 +126,12 @@ class Window(QMainWindow):
             self._question = view.question
             if view.question:
                 self._question_dialog = ask(self, view.question, self._answer)
+        if self._outage and view.health.streaming and self.banner.text == self._outage:
+            self._outage = ""
+            self.banner.dismiss()
+            self.banner.tell(
+                "The signal dropped out, and is back. Commands are being sent again.", "warn"
+            )
         has_screen = view.paused or view.phase not in ("calibrating", "control")
         if has_screen and not self._had_screen:  # the presenter has just given it back
             self.raise_()
@@ -150,6 +159,7 @@ class Window(QMainWindow):
         match event:
             case Notice(text, "alarm"):
                 banner.raise_alarm(text, sounded=True)
+                self._outage = "" if self.session.snapshot.health.streaming else text
             case Notice(text, level):
                 banner.tell(text, "warn" if level == "warning" else "accent")
             case Finished("failed", text) | Closed(str(text)):
@@ -160,5 +170,7 @@ class Window(QMainWindow):
             case Finished(summary=dict(), folder=folder) if folder:
                 offer = "Open the report", lambda: open_path(folder / REPORT_FILE)
                 banner.tell(f"The {self.session.activity} session is saved.", offer=offer)
+            case Finished("cancelled", folder=folder):
+                banner.tell("Cancelled. What was recorded is kept." if folder else "Cancelled.")
             case Finished(text=text, verdict=None):
                 banner.tell(text)

@@ -10,15 +10,15 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from occipita.app.desktop.dialogs import ChannelDialog
-from occipita.app.desktop.parts import Button, Choice, Label, column, field, panel, row
+from occipita.app.desktop.parts import Button, Choice, Label, Segments, column, field, panel, row
 from occipita.app.desktop.tasks import Task
 from occipita.app.participants import Setup
 from occipita.channels import normalise
 
 KINDS = (
-    ("An LSL stream", "stream"),
-    ("iRecorder W32, over Wi-Fi", "irecorder"),
-    ("Simulated participant (no hardware)", "simulated"),
+    ("LSL stream\nAny amplifier", "stream"),
+    ("iRecorder W32\nOver Wi-Fi", "irecorder"),
+    ("Simulator\nNo hardware", "simulated"),
 )
 NOTES = {
     "irecorder": "Switch it on and keep it near. You are asked before it takes over the Wi-Fi.",
@@ -60,20 +60,20 @@ def _search_here(lab_network: bool) -> list[Found]:
 class AmplifierForm(QWidget):
     def __init__(self, task: Task) -> None:
         super().__init__()
-        self.kind, self.stream = Choice(KINDS), Choice([ANY_STREAM])
+        self.kind, self.stream = Segments(KINDS), Choice([ANY_STREAM])
         self.lab_network = QCheckBox("Search the lab's network too")
         self.search_button = Button("Search", self.search)
         self.map_button = Button("Map channels…", self._map)
-        self.note = Label(role="small", wrap=True)
+        self.note = Label(role="muted", wrap=True)
         self._task = task
         self._found: dict[str, Found] | None = None
         self._names: dict[str | None, tuple[str, ...]] = {}  # the user's, for each stream
         self._wanted: Sequence[str] = ()
         streams = field("Stream", self.stream, self.search_button)
         self._details = panel(column(streams, row(self.lab_network, None, self.map_button), gap=8))
-        self.setLayout(column(field("Kind", self.kind), self._details, self.note, gap=8))
-        self.kind.currentIndexChanged.connect(self._show_state)
-        self.kind.activated.connect(self._search_once)
+        self.setLayout(column(self.kind, self._details, self.note))
+        self.kind.changed.connect(self._show_state)
+        self.kind.changed.connect(self._search_if_shown)
         self.stream.activated.connect(self._show_state)
         self.lab_network.clicked.connect(self.search)
         task.busy_changed.connect(self._show_state)
@@ -104,10 +104,11 @@ class AmplifierForm(QWidget):
         self._task.start(lambda _: search(lab_network), self._list)
 
     def showEvent(self, event: QShowEvent) -> None:
-        QTimer.singleShot(100, self, self._search_once)
+        if not event.spontaneous():
+            QTimer.singleShot(100, self, self._search_if_shown)
 
-    def _search_once(self) -> None:
-        if self.kind.value == "stream" and self._found is None and not self._task.busy:
+    def _search_if_shown(self) -> None:
+        if self.isVisible() and self.kind.value == "stream" and not self._task.busy:
             self.search()
 
     def _list(self, found: list[Found]) -> None:
@@ -146,7 +147,7 @@ class AmplifierForm(QWidget):
         else:
             self.note.say(
                 "No EEG stream is running. Start the amplifier's program, before or after you "
-                "connect. With no hardware, choose the simulated participant under Kind.",
+                "connect. With no hardware, choose the simulator.",
                 "muted",
             )
 

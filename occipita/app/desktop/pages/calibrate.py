@@ -19,7 +19,6 @@ from occipita.decoder.verdict import Verdict
 from occipita.evaluation.wording import length
 
 GUIDANCE = (
-    "Tell the participant:\n"
     "1.  Look at the middle of the marked square.\n"
     "2.  Keep looking until the flicker stops.\n"
     "3.  Blink between trials, and keep the jaw loose.\n\n"
@@ -50,9 +49,9 @@ class CalibratePage(Page):
         self._search, self._dropping = self.new_task(), self.new_task()
 
         self._side = QStackedWidget()
-        self._side.addWidget(card("What to do", Label(GUIDANCE, wrap=True), None))
+        self._side.addWidget(card("Tell the participant", Label(GUIDANCE, wrap=True), None))
         self._side.addWidget(card("Training", self.stages))
-        right = column((self._side, 1), (card("Signal", self.traces), 1))
+        right = column((self._side, 2), (card("Signal", self.traces), 4))
         self._views = QStackedWidget()
         self._views.addWidget(panel(row((card("", self.trial), 4), (right, 3))))
         self._views.addWidget(self.verdict)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 TONES: dict[str, Tone] = {"good": "good", "unknown": "muted", "flat": "bad", "railed": "bad"}
 FINDING_TONES: dict[str, Tone] = {"ok": "good", "warn": "warn", "fail": "bad"}
 STEADY_CHECKS = 3  # good ones running, before "Same as last time" goes on by itself
-DISPLAY_HINT = "Measures the refresh rate and its steadiness, in a few seconds, with no flicker."
+DISPLAY_HINT = "Measures the refresh rate, with no flicker."
 
 
 class CheckPage(Page):
@@ -41,7 +41,7 @@ class CheckPage(Page):
         self._steady = 0
         self._hurry = False
 
-        electrodes = card("Electrodes", (self.head, 3), self.verdict, (scrolling(self.advice), 1))
+        electrodes = card("Electrodes", (self.head, 4), self.verdict, (scrolling(self.advice), 1))
         right = column(
             (card("Signal", self.traces), 5),
             (card("Spectrum", self.spectrum), 3),
@@ -122,12 +122,20 @@ class CheckPage(Page):
         poor = [each for each in used if each.state != "good"]
         self._poor = [each.label for each in poor]
         self._steady = 0 if poor else self._steady + 1
-        self.verdict.say(overall_advice(used), "warn" if poor else "good")
+        overall = overall_advice(used)
+        if poor:
+            self.verdict.say(f"{len(poor)} of {len(used)} electrodes could be better.", "warn")
+        else:
+            self.verdict.say(overall, "good")
         by_advice: dict[str, list[str]] = {}
         for each in poor:
             by_advice.setdefault(each.advice, []).append(each.label)
         lines = [f"{', '.join(labels)}: {advice}" for advice, labels in by_advice.items()]
-        if ohms := [f"{q.label} {q.impedance_ohm / 1000:.0f}" for q in used if q.impedance_ohm]:
+        if poor and poor[0].advice not in overall:  # a cause that most of them share
+            lines.insert(0, overall)
+        if ohms := [
+            f"{q.label} {q.impedance_ohm / 1000:.0f}" for q in used if (q.impedance_ohm or 0) > 0
+        ]:
             lines.append(f"Impedance in kΩ: {', '.join(ohms)}.")
         self.advice.setText("\n".join(lines) or "Grey electrodes are recorded, but not decoded.")
 

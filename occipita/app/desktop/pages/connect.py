@@ -43,20 +43,20 @@ class ConnectPage(Page):
         self.participant = Choice()
         self.name = QLineEdit(maxLength=MAX_NAME, placeholderText="Such as P01")
         self._name_field = panel(field("Name or code", self.name))
-        self._history = Label(role="small", wrap=True)
+        self._history = Label(role="muted", wrap=True)
         self.amplifier = AmplifierForm(self.new_task())
         self.monitor, self.window_kind = Choice(), Choice(WINDOWS)
-        self._screen_note = Label(role="small", wrap=True)
+        self._screen_note = Label(role="muted", wrap=True)
         self.paradigm = Choice((name.capitalize(), name) for name in preset_names())
         self.preview = Preview()
         self._summary = Label(role="muted", wrap=True)
 
-        who = row((field("Who", self.participant), 1), (self._name_field, 1))
-        where = row((field("Monitor", self.monitor), 1), (field("Shown", self.window_kind), 1))
+        self._who = panel(row((field("Who", self.participant), 1), (self._name_field, 1)))
+        where = row((field("Monitor", self.monitor), 1), (field("Window", self.window_kind), 1))
         left = column(
-            (card("Amplifier", self.amplifier, None), 1),
-            card("Participant", who, self._history),
-            card("Participant's screen", where, self._screen_note),
+            (card("Amplifier", self.amplifier, None), 5),
+            (card("Participant", self._who, self._history, None), 3),
+            (card("Participant's screen", where, self._screen_note, None), 3),
         )
         open_file = Button("Open a file…", self._pick_paradigm)
         presets = field("Preset or file", self.paradigm, open_file)
@@ -67,7 +67,7 @@ class ConnectPage(Page):
         )
         self.participant.activated.connect(self._recall)
         self.name.returnPressed.connect(self._connect)
-        self.amplifier.kind.currentIndexChanged.connect(self._show_participant)
+        self.amplifier.kind.changed.connect(self._show_participant)
         self.paradigm.currentIndexChanged.connect(self._show_paradigm)
         self._list_monitors()
         self._list_participants()
@@ -132,12 +132,12 @@ class ConnectPage(Page):
 
     def _show_participant(self) -> None:
         participant, simulated = self._chosen(), self.amplifier.kind.value == "simulated"
-        self.participant.setEnabled(not simulated)
+        self._who.setVisible(not simulated)
         self._name_field.setVisible(participant is None)
         setup = participant.setup() if participant else None
         self.again_button.setVisible(setup is not None)
         if simulated:
-            self._history.setText(f'Not needed: the simulator is filed under "{SIMULATED}".')
+            self._history.setText(f'Its sessions and profiles are kept apart, as "{SIMULATED}".')
         elif participant and setup:
             self._history.setText(
                 f"Last time: {setup.stream or AMPLIFIERS[setup.amplifier]}, with the "

@@ -165,7 +165,7 @@ class ControlPage(Page):
         gazes = [("Nothing", None), *((name_of(paradigm, each), each) for each in paradigm.labels)]
         if self.gaze.count() != len(gazes):
             self.gaze.offer(gazes)
-        if session.activity is None:
+        if session.activity in (None, "calibration"):
             self.hint.setText(
                 "Looking at a square sends its command. Looking elsewhere sends nothing."
                 if session.profile

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from PySide6.QtCore import QElapsedTimer, QTimer
+from PySide6.QtCore import QElapsedTimer, Qt, QTimer
 from PySide6.QtWidgets import QStackedWidget
 
 from occipita.app.desktop.banner import Banner
@@ -66,11 +66,12 @@ class Player(QStackedWidget):
         self._eeg: Floats = np.empty((0, 0))
         self._meter, self._settings = Meter(), Label(role="small")
         self._settings.setMinimumWidth(1)
+        self.status.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._timer, self._watch = QTimer(self, interval=FRAME_MS), QElapsedTimer()
 
-        waiting = column(None, self.status, self._meter, row(self.cancel_button, None), None)
+        waiting = column(None, self.status, self._meter, row(None, self.cancel_button, None), None)
         self.addWidget(card("", row(None, (waiting, 2), None)))
-        transport = row(self.play_button, self.speed, self.position, (self._settings, 1))
+        transport = row(self.play_button, self.speed, self.position, None, self._settings)
         self._scores_card = card("", self.scores)
         self.addWidget(
             panel(
@@ -89,9 +90,16 @@ class Player(QStackedWidget):
         for task in (loading, exporting):
             task.busy_changed.connect(self._offer)
 
-    def open_file(self, path: Path, profiles: Sequence[Entry], options: dict[str, Any]) -> None:
-        self.path, self._profiles = path, profiles
-        self._decode(options)
+    def open_file(self, path: Path, profiles: Sequence[Entry], decoded: "Replay | None") -> None:
+        self.shut()
+        self.path, self._profiles, self._options = path, profiles, {}
+        if decoded:
+            self._options = {
+                "profile": decoded.profile_folder,
+                "paradigm": decoded.paradigm,
+                "decoder": decoded.decoder,
+            }
+        self._decode(self._options, decoded)
 
     def shut(self) -> None:
         self._loading.cancel()
@@ -151,7 +159,8 @@ class Player(QStackedWidget):
         if self.replay is None or self.time_s >= self.replay.recording.duration_s:
             self._pause()
 
-    def _decode(self, options: dict[str, Any]) -> None:
+    def _decode(self, options: dict[str, Any], decoded: "Replay | None" = None) -> None:
+        """`options` are keywords of `replay_file`."""
         path, self._options = self.path, options
         assert path
 
@@ -159,7 +168,7 @@ class Player(QStackedWidget):
             from occipita.app.replay import replay_file
             from occipita.decoder.frontend import prepare
 
-            replay = replay_file(path, progress=progress, **options)
+            replay = decoded or replay_file(path, progress=progress, **options)
             return replay, prepare(replay.recording, replay.paradigm).eeg
 
         self.shut()

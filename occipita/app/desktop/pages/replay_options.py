@@ -62,17 +62,18 @@ class ReplayOptions(Dialog):
             ),
             Label("For a file that does not say", "heading"),
             row((field("Sampling rate", self.rate), 1), (field("Stream", self.stream), 1)),
-            field("Channels in order, such as O1,Oz,O2", self.channels),
+            field("Map channels: their names in order, such as O1,Oz,O2", self.channels),
         )
         super().__init__(parent, "Decode with", "Decode", lambda: then(self._options()), body)
 
     def _options(self) -> dict[str, Any]:
+        reading = {
+            "rate_hz": self.rate.value(),
+            "stream": self.stream.text().strip(),
+            "channels": self.channels.text().strip(),
+        }
         return {
             **{key: choice.value for key, choice in self._choices.items()},
             "budget": self.budget.value() or None,
-            "file_options": {
-                "rate_hz": self.rate.value() or None,
-                "stream": self.stream.text().strip() or None,
-                "channels": self.channels.text().strip() or None,
-            },
+            "file_options": {key: value for key, value in reading.items() if value} or None,
         }

@@ -1,7 +1,7 @@
 """Review: past sessions and profiles by participant, and a player for any recording."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QStackedWidget
 
@@ -28,6 +28,9 @@ from occipita.app.participants import (
     list_participants,
 )
 from occipita.evaluation.wording import counted, length
+
+if TYPE_CHECKING:
+    from occipita.app.replay import Replay
 
 
 class ReviewPage(Page):
@@ -72,10 +75,9 @@ class ReviewPage(Page):
         self.profiles.activated.connect(lambda: self._report(self._profile()))
         session.changed.connect(self._follow_participant)
 
-    def open_file(self, path: Path, **options: Any) -> None:
-        """`options` are keywords of `replay_file`."""
+    def open_file(self, path: Path, decoded: "Replay | None" = None) -> None:
         self._views.setCurrentWidget(self.player)
-        self.player.open_file(path, self._profiles, options)
+        self.player.open_file(path, self._profiles, decoded)
         self.reload()
 
     def reload(self) -> None:

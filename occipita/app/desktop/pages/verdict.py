@@ -38,13 +38,15 @@ class VerdictView(QWidget):
             (self._filters_card, 5),
         )
         top = card("Verdict", row((words, 1), figures, gap=28))
-        top.setFixedHeight(150)
+        top.setFixedHeight(140)
         self.setLayout(column(top, (charts, 1)))
 
     def show_verdict(self, verdict: Verdict, paradigm: Paradigm) -> None:
         targets = verdict.targets
-        self.summary.say(verdict.summary, "warn" if any(t.weak for t in targets) else "text")
-        self.advice.setText("\n".join(verdict.advice))
+        self.summary.setText(verdict.summary)
+        self.advice.say(
+            "\n".join(verdict.advice), "warn" if any(t.weak for t in targets) else "muted"
+        )
         self.hits.say(f"{verdict.hit_rate:.0%}")
         self.speed.say(figure(verdict.response_s, "{:.1f} s"))
         self.accuracy.say(f"{verdict.window_accuracy:.0%}")

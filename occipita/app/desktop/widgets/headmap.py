@@ -15,6 +15,7 @@ from occipita.channels import normalise
 # The 10-10 system's rows, in tenths of the way from the nose to the back of the head.
 ROWS = {"fp": 1, "af": 2, "f": 3, "fc": 4, "ft": 4, "c": 5, "t": 5}
 ROWS |= {"cp": 6, "tp": 6, "p": 7, "po": 8, "o": 9, "i": 10}
+RINGS = {1: 1.09, 9: 1.09, 10: 1.36}  # rows that lie on a ring; pushed out, to make room
 MARKS = {"warn": "!", "bad": "×"}  # so that colour is never the only sign
 LEGEND: tuple[tuple[Tone, str], ...] = (("good", "Good"), ("warn", "Fair"), ("bad", "Fix it"))
 LEGEND_HEIGHT = 26
@@ -28,23 +29,21 @@ class Electrode(NamedTuple):
 
 
 def place_of(label: str) -> tuple[float, float] | None:
-    """(rightwards, forwards), with the ring through Fpz, T7 and Oz at radius 1."""
+    """(rightwards, forwards), with T7 and T8 at a distance of 1."""
     match = re.fullmatch(r"([a-z]+?)(z|[1-9]|10)", normalise(label))
     if not match or match[1] not in ROWS:
         return None
     line, digit = ROWS[match[1]], 0 if match[2] == "z" else int(match[2])
     side = -1 if digit % 2 else 1
     outwards = math.ceil(digit / 2) / 4
-    if line in (1, 9, 10):  # these lie on a ring
+    if line in RINGS:
         outwards = min(digit, 1)
-    elif line in (2, 8):  # short rows, on which 3 and 4 are more than half-way out
-        outwards **= 0.9
     angle = math.radians(18 * min(line, 9))
-    ring = 1.25 if line == 10 else 1.0
-    middle = (5 - line) / 4
+    ring = RINGS.get(line, 1.0)
+    middle = math.copysign(ring, 5 - line) if line in RINGS else (5 - line) / 4
     return (
         side * outwards * ring * math.sin(angle),
-        middle + outwards * (ring * math.cos(angle) - middle),
+        middle + outwards**2 * (ring * math.cos(angle) - middle),
     )
 
 
@@ -64,13 +63,13 @@ class HeadMap(Canvas):
         spare = [each for each in self.electrodes if each.used and not place_of(each.label)]
         across = int(area.width() // SPARE_PITCH)
         height = area.height() - LEGEND_HEIGHT - math.ceil(len(spare) / across) * SPARE_PITCH
-        unit = min(area.width(), height) / 2.75
+        unit = min(area.width(), height) / 2.85
         centre = QPointF(area.center().x(), height / 2 + unit * 0.04)
-        self._draw_head(pen, centre, unit * 1.2)
+        self._draw_head(pen, centre, unit * 1.28)
         for electrode in sorted(self.electrodes, key=lambda each: each.used):
             if place := place_of(electrode.label):
                 point = centre + QPointF(place[0], -place[1]) * unit
-                self._draw_electrode(pen, electrode, point, unit * 0.135)
+                self._draw_electrode(pen, electrode, point, unit * 0.128)
         for index, electrode in enumerate(spare):
             point = QPointF(index % across + 0.5, index // across + 0.5) * SPARE_PITCH
             self._draw_electrode(pen, electrode, point + QPointF(0, height), 15)
@@ -91,7 +90,7 @@ class HeadMap(Canvas):
     def _draw_electrode(self, pen: Pen, electrode: Electrode, at: QPointF, radius: float) -> None:
         disc = QRectF(at.x() - radius, at.y() - radius, 2 * radius, 2 * radius)
         name = disc.adjusted(-4, 0, 4, 0)
-        size = round(min(radius * 0.66, 13))
+        size = round(min(radius * 0.62, 13))
         if electrode.used:
             pen.box(disc, electrode.tone, radius)
             pen.write(name, electrode.label, "card", size=size, bold=True)

@@ -14,7 +14,8 @@ import pyqtgraph as pg  # after PySide6, or it would take the PyQt6 that PsychoP
 from occipita.app.desktop.theme import color
 from occipita.arrays import Floats
 
-TRACE_PITCH_UV = 100.0
+TRACE_PITCH_UV = 50.0
+DRAWN_HZ = 160  # about one point a pixel
 SPECTRUM_HZ = (2.0, 65.0)
 
 
@@ -90,14 +91,15 @@ class Traces(Plot):
         self.getAxis("bottom").setTicks([[(-second, str(second)) for second in seconds]])
 
     def show_eeg(self, eeg: Floats, rate_hz: float, labels: Sequence[str]) -> None:
-        """`eeg` is (samples, channels) in µV, and ends now. NaN leaves a break."""
+        """`eeg` is (samples, channels) in µV, low-passed, and ends now. NaN leaves a break."""
         if labels != self._labels:
             self._labels = labels
-            self.keep_curves(len(labels))
+            self.keep_curves(len(labels), antialias=True)
             self.getAxis("left").setTicks([[(-at, label) for at, label in enumerate(labels)]])
             self.setYRange(0.3 - len(labels), 0.7, padding=0)
-        time_s = np.arange(-len(eeg), 0) / rate_hz
-        heights = np.clip(eeg / TRACE_PITCH_UV, -1, 1) - np.arange(len(labels))
+        stride = max(1, int(rate_hz // DRAWN_HZ))
+        time_s = np.arange(-len(eeg), 0, stride) / rate_hz
+        heights = np.clip(eeg[::stride] / TRACE_PITCH_UV, -1.5, 1.5) - np.arange(len(labels))
         for curve, height in zip(self.curves, heights.T, strict=True):
             curve.setData(time_s, height)
 

@@ -3,14 +3,13 @@
 from collections.abc import Mapping
 
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QMouseEvent
+from PySide6.QtGui import QColor, QMouseEvent, QResizeEvent
 
 from occipita.app.desktop.theme import DARK
 from occipita.app.desktop.widgets.canvas import Canvas, Pen
 from occipita.layout import layout
 from occipita.paradigm import IDLE, Paradigm
 
-ASPECT = 16 / 9
 SCREEN, SQUARE, IDLE_SQUARE, INK = map(QColor, ("#07090c", "#c9ced6", "#5a616b", "#e7ecf2"))
 UNDER = Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignTop
 
@@ -21,7 +20,7 @@ class Preview(Canvas):
     def __init__(self) -> None:
         super().__init__("The participant's screen", 256, 144)
         self._paradigm = Paradigm()
-        self._places = layout(self._paradigm, ASPECT)
+        self._places = layout(self._paradigm)
         self._marked: str | None = None
         self._captions: Mapping[str, str] = {}
         self._evidence: Mapping[str, float] = {}
@@ -37,12 +36,15 @@ class Preview(Canvas):
         shown = self._paradigm, self._marked, self._captions, self._evidence
         if (paradigm, marked, captions, evidence) != shown:
             if paradigm != self._paradigm:
-                self._paradigm, self._places = paradigm, layout(paradigm, ASPECT)
+                self._paradigm, self._places = (
+                    paradigm,
+                    layout(paradigm, self.width() / self.height()),
+                )
             self._marked, self._captions, self._evidence = marked, captions, evidence
             self.update()
 
     def squares(self) -> dict[str, QRectF]:
-        screen = self._screen()
+        screen = QRectF(self.rect())
         squares = {}
         for place in self._places:
             square = QRectF(0, 0, place.size * screen.height(), place.size * screen.height())
@@ -52,8 +54,7 @@ class Preview(Canvas):
         return squares
 
     def draw(self, pen: Pen, area: QRectF) -> None:
-        screen = self._screen()
-        pen.box(screen, SCREEN, 8)
+        pen.box(area, SCREEN, 8)
         hz = dict(zip(self._paradigm.labels, self._paradigm.hz, strict=True))
         for place, square in zip(self._places, self.squares().values(), strict=True):
             if place.label == self._marked:
@@ -64,10 +65,10 @@ class Preview(Canvas):
                 filled = square.adjusted(0, square.height() * (1 - min(share, 1)), 0, 0)
                 pen.box(filled, QColor(DARK.accent), 2)
             caption = self._captions.get(place.label, place.caption)
-            if square.width() > 44:
-                inside = f"{hz[place.label]:g} Hz" if place.label in hz else "rest"
+            inside = f"{hz[place.label]:g} Hz" if place.label in hz else "idle"
+            if square.width() > 40 and inside != caption:
                 pen.write(square, inside, SCREEN if place.label in hz else INK, size=11)
-            width = place.caption_width * screen.height()
+            width = place.caption_width * area.height()
             size = round(min(max(square.width() / 4.5, 9), 15))
             under = QRectF(square.center().x() - width / 2, square.bottom() + 5, width, 2 * size)
             pen.write(under, caption, INK, UNDER, size)
@@ -77,8 +78,5 @@ class Preview(Canvas):
             if square.contains(event.position()):
                 self.clicked.emit(label)
 
-    def _screen(self) -> QRectF:
-        width = min(self.width(), self.height() * ASPECT)
-        screen = QRectF(0, 0, width, width / ASPECT)
-        screen.moveCenter(QRectF(self.rect()).center())
-        return screen
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._places = layout(self._paradigm, self.width() / self.height())
