@@ -1,8 +1,10 @@
 """A spawned process, and a pipe to it on which the parent never waits."""
 
 import multiprocessing
+import os
 import signal
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,6 +13,7 @@ from typing import Any
 
 BACKLOG = 1000  # messages kept for a child that is not reading; the oldest go first
 GOODBYE = None
+PATIENCE_S = 3.0  # for a child to end by itself
 
 
 class ParentGone(Exception):
@@ -47,10 +50,10 @@ class Child:
             self.alive = False
         return messages
 
-    def close(self, patience_s: float = 3.0) -> None:
+    def close(self) -> None:
         """Ask the child to end, and end it if it does not."""
         self.send(GOODBYE)
-        self._process.join(patience_s)
+        self._process.join(PATIENCE_S)
         self._process.kill()
         self._process.join()
         self._sender.join()
@@ -83,5 +86,14 @@ def receive_from_parent(connection: Connection) -> list[Any]:
 
 def _run(target: Callable[..., None], connection: Connection, *args: object) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches us too, but the parent decides
+    threading.Thread(target=_outlive_no_parent, daemon=True).start()
     with suppress(ParentGone, ConnectionError):
         target(connection, *args)
+
+
+def _outlive_no_parent() -> None:
+    """End even a child that is stuck, say in a driver, and so cannot see the pipe close."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        time.sleep(PATIENCE_S)
+        os._exit(1)

@@ -12,9 +12,8 @@ import numpy as np
 
 from occipita.acquisition.amplifier import Amplifier
 from occipita.acquisition.live import Session
-from occipita.acquisition.quality import assess
+from occipita.acquisition.quality import Quality, assess
 from occipita.app.simulator import is_simulated
-from occipita.arrays import Floats
 from occipita.channels import find_channels, posterior
 from occipita.errors import UserError
 from occipita.frames import join_frames
@@ -22,7 +21,7 @@ from occipita.paradigm import Paradigm
 from occipita.stimulus.display_check import check_display
 from occipita.stimulus.photodiode import FLASHES, measure_latency
 from occipita.stimulus.presenter import Presenter
-from occipita.stimulus.scene import Scene
+from occipita.stimulus.scene import WARNING, Scene
 from occipita.stimulus.settings import PresenterSettings
 from occipita.stimulus.status import Escaped, Failed
 from occipita.stimulus.streams import open_reader
@@ -90,13 +89,16 @@ def signal_findings(amplifier: Amplifier, paradigm: Paradigm) -> list[Finding]:
         advice = "Bring the amplifier nearer to its receiver, and check its battery."
         findings.append(Finding("Signal", "warn", text, advice))
     labels = [stream.channels[column] for column in columns]
-    return findings + electrode_findings(np.concatenate(parts)[:, columns], stream.rate_hz, labels)
+    eeg = np.concatenate(parts)[:, columns]
+    return findings + _electrode_findings(
+        assess(eeg, stream.rate_hz, labels, amplifier.impedance())
+    )
 
 
-def electrode_findings(eeg: Floats, rate_hz: float, labels: list[str]) -> list[Finding]:
-    """One finding for each state that some electrodes of `eeg` (n, electrodes) are in."""
+def _electrode_findings(qualities: list[Quality]) -> list[Finding]:
+    """One finding for each state that some electrodes are in."""
     groups: dict[tuple[str, str], list[str]] = {}
-    for quality in assess(eeg, rate_hz, labels):
+    for quality in qualities:
         groups.setdefault((quality.state, quality.advice), []).append(quality.label)
     verdicts: dict[str, Literal["ok", "fail"]] = {"good": "ok", "flat": "fail", "railed": "fail"}
     return [
@@ -109,6 +111,8 @@ def photodiode_findings(
     amplifier: Amplifier, channel: str, settings: PresenterSettings, accepted: bool = False
 ) -> list[Finding]:
     """Flash a square, once the warning is accepted, and time its light in the stream."""
+    if settings.window == "compact" and not accepted:
+        raise UserError(f"{WARNING} To say yes, add --accept flicker.")
     stream = amplifier.stream
     (column,) = find_channels(stream.channels, [channel])
     settings = replace(settings, simulated=is_simulated(stream.source_id))

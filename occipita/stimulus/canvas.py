@@ -1,7 +1,6 @@
 """Draw boxes and texts in the current OpenGL window, in two calls however many there are."""
 
 import ctypes
-import time
 
 import numpy as np
 from pyglet import gl
@@ -20,7 +19,7 @@ class Canvas:
     def __init__(self, size: tuple[int, int]) -> None:
         self._size = size
         self._lettered: dict[Text, tuple[int, gl.GLuint]] = {}  # a display list and its texture
-        self._shown: list[Text] = []
+        self._shown: dict[tuple[int, int], Text] = {}  # by place
         self._lists = np.empty(0, np.uint32)
         gl.glUseProgram(0)
         gl.glDisable(gl.GL_DEPTH_TEST)
@@ -28,10 +27,10 @@ class Canvas:
         gl.glBlendFunc(gl.GL_SRC_ALPHA, gl.GL_ONE_MINUS_SRC_ALPHA)
         gl.glPixelStorei(gl.GL_UNPACK_ALIGNMENT, 1)
 
-    def draw(self, boxes: Floats, texts: list[Text], budget_s: float = np.inf) -> None:
-        """New texts are lettered until `budget_s` is spent; the rest wait for the next frame."""
-        if texts != self._shown:
-            self._prepare(texts, time.perf_counter() + budget_s)
+    def draw(self, boxes: Floats, texts: list[Text], new_texts: float = np.inf) -> None:
+        """Letter at most `new_texts`. Until the others' turn, their places keep the old words."""
+        if texts != list(self._shown.values()):
+            self._prepare(texts, new_texts)
         gl.glMatrixMode(gl.GL_PROJECTION)
         gl.glLoadIdentity()
         gl.glOrtho(0, self._size[0], self._size[1], 0, -1, 1)
@@ -52,20 +51,17 @@ class Canvas:
         gl.glCallLists(len(self._lists), gl.GL_UNSIGNED_INT, self._lists.ctypes.data)
         gl.glDisable(gl.GL_TEXTURE_2D)
 
-    def _prepare(self, texts: list[Text], deadline_s: float) -> None:
-        self._shown, lists = [], []
-        spent = False
+    def _prepare(self, texts: list[Text], new_texts: float) -> None:
+        before, self._shown = self._shown, {}
         for text in texts:
-            lettered = self._lettered.pop(text, None)
-            if lettered is None:
-                if spent:
-                    continue
-                lettered = _letter(text)
-                spent = time.perf_counter() > deadline_s
-            self._lettered[text] = lettered  # the most recently shown come last
-            self._shown.append(text)
-            lists.append(lettered[0])
-        self._lists = np.array(lists, np.uint32)
+            place = text.x, text.top
+            if text not in self._lettered and new_texts > 0:
+                self._lettered[text] = _letter(text)
+                new_texts -= 1
+            if shown := text if text in self._lettered else before.get(place):
+                self._shown[place] = shown
+                self._lettered[shown] = self._lettered.pop(shown)  # the last to be forgotten
+        self._lists = np.array([self._lettered[t][0] for t in self._shown.values()], np.uint32)
         while len(self._lettered) > len(texts) + KEPT:
             display_list, texture = self._lettered.pop(next(iter(self._lettered)))
             gl.glDeleteLists(display_list, 1)

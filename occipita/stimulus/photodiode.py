@@ -9,7 +9,7 @@ from occipita.errors import UserError
 from occipita.frames import Frames
 from occipita.paradigm import Paradigm, Square, Stimulus, Target
 
-# One small square flashes twice a second, below the three that broadcast guidelines allow.
+# One small square flashes twice a second, below the three that WCAG allows.
 FLASHES = Paradigm(
     stimulus=Stimulus(waveform="square"),
     targets=(Target(label="photodiode", hz=2, position=(0, 0), size=0.2, caption=""),),

@@ -66,22 +66,19 @@ class Picture:
         self._tracks = self.squares[:, [0, 3, 2, 3]] + np.outer(self._unit, [0, 7, 0, 10])
         centres = np.round(np.column_stack([x, y, x, y]))
         self._dots = _painted(centres + np.outer(self._unit, [-2, -2, 2, 2]), FIXATION)
+        self._resting = _painted(self.squares, encode(np.full(3, GREY), self._gamma))
+        self._scene: Scene | None = None
+        self._boxes = self._resting
         self._captions: tuple[object, list[Text], Floats] | None = None
 
     def boxes(self, scene: Scene, luminance: Floats) -> Floats:
         """Rows (n, 7) of left, top, right, bottom, red, green and blue, to be drawn in order."""
-        parts = [np.reshape(self._furniture(scene), (-1, 7))]
+        if scene != self._scene:
+            self._scene, self._boxes = scene, self._compose(scene)
+        boxes = self._boxes.copy()
         if scene.squares:
-            grey = encode(np.append(luminance, GREY), self._gamma)
-            leader = _leader(scene.evidence)
-            parts = [
-                np.column_stack([self.squares, grey, grey, grey]),
-                self._captioned(scene)[1],
-                self._bars(scene, leader),
-                np.reshape(self._marks(scene, leader), (-1, 7)),
-                *parts,
-            ]
-        return np.concatenate(parts)
+            boxes[: len(luminance), 4:] = encode(luminance, self._gamma)[:, None]
+        return boxes
 
     def texts(self, scene: Scene) -> list[Text]:
         """What matters most comes first."""
@@ -95,6 +92,15 @@ class Picture:
             texts.append(self._line(scene.message, 0.06, 0.04, 0.026, FAINT))
         texts = [text for text in texts if text.text]
         return texts + self._captioned(scene)[0] if scene.squares else texts
+
+    def _compose(self, scene: Scene) -> Floats:
+        """The boxes, with every square at rest. The squares come first."""
+        furniture = np.reshape(self._furniture(scene), (-1, 7))
+        if not scene.squares:
+            return furniture
+        leader, dots = _leader(scene.evidence), self._captioned(scene)[1]
+        marks = np.reshape(self._marks(scene, leader), (-1, 7))
+        return np.concatenate([self._resting, dots, self._bars(scene, leader), marks, furniture])
 
     def _line(
         self,
@@ -194,7 +200,7 @@ class Picture:
         return boxes
 
 
-def _painted(corners: Floats, colour: Colour) -> Floats:
+def _painted(corners: Floats, colour: Colour | Floats) -> Floats:
     boxes = np.empty((len(corners), 7))
     boxes[:, :4], boxes[:, 4:] = corners, colour
     return boxes

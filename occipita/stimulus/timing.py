@@ -29,20 +29,21 @@ def measure_refresh(flip_s: Floats, delayed: Bools, size: tuple[int, int] = (0, 
     interval_s, delayed = np.diff(flip_s), delayed[1:]
     rough_s = float(np.median(interval_s))
     stretch_s = np.median(interval_s[delayed]) - np.median(interval_s[~delayed])
-    regular = np.mean(np.abs(interval_s - rough_s) < 0.25 * rough_s)
-    if rough_s <= 0 or abs(stretch_s) > 0.12 * rough_s or regular < 0.75:
+    frames = interval_s / max(rough_s, 1e-9)
+    whole = (frames > 0.5) & (np.abs(frames - np.round(frames)) < 0.25)
+    if abs(stretch_s) > 0.12 * rough_s or np.mean(whole & (frames < 1.5)) < 0.75:
         raise UserError(NO_VSYNC)
-    frame = np.concatenate([[0], np.cumsum(np.round(interval_s / rough_s))])
-    period_s, start_s = np.polyfit(frame, flip_s - flip_s[0], 1)
-    error_s = flip_s - flip_s[0] - start_s - frame * period_s
-    prompt = error_s <= np.quantile(error_s, 0.75)  # a stamp can be late, but never early
-    refresh_hz = 1 / float(np.polyfit(frame[prompt], flip_s[prompt] - flip_s[0], 1)[0])
+    # A stamp that came late bends the intervals on both its sides, and would miscount frames.
+    prompt_s = flip_s[1:-1][whole[:-1] & whole[1:]] - flip_s[0]
+    frame = np.cumsum(np.round(np.diff(prompt_s, prepend=prompt_s[0]) / rough_s))
+    period_s, start_s = np.polyfit(frame, prompt_s, 1).tolist()
+    refresh_hz, error_s = 1 / period_s, prompt_s - start_s - frame * period_s
     if not PLAUSIBLE_HZ[0] <= refresh_hz <= PLAUSIBLE_HZ[1]:
         raise UserError(
             f"The screen flips {refresh_hz:.1f} times a second, which no suitable monitor does. "
             "Set it to 60 Hz or more in the system's display settings, and turn vertical sync on."
         )
-    dropped_share = max(0.0, 1 - len(interval_s) / float(frame[-1]))
+    dropped_share = max(0.0, 1 - len(interval_s) / round(interval_s.sum() / period_s))
     return Display(refresh_hz, False, size, 1000 * float(np.std(error_s)), dropped_share)
 
 

@@ -24,12 +24,11 @@ from occipita.stimulus.timing import FlipClock, measure_refresh
 from occipita.stimulus.window_systems import window_system
 
 TITLE = "occipita presenter"
-SHARE = {"full": 1.0, "windowed": 0.6, "compact": 0.36}  # of the monitor's width and height
+SHARE = {"full": 1.0, "windowed": 0.6, "compact": 0.4}  # of the monitor's width and height
 MARGIN_PX = 56  # between a compact window and the monitor's corner, to clear a task bar
 WARM_FLIPS = 20
 FEW_FLIPS = 16  # enough to find that there is no vsync
 MEASURE_S = 2.0
-LETTERING_S = 0.0002  # during flicker, a frame begins no new text after this
 LOOK_EVERY_S = 0.2
 MEASURING = Scene(squares=False, message="Measuring the screen…")
 
@@ -41,6 +40,7 @@ class Window:
         self.visible = True
         self._settings = settings
         self._keys: list[Key] = []
+        self._scene, self._busy = MEASURING, False
         self._hidden = self._minimised = self._covered = False
         self._closing = threading.Event()
         with ExitStack() as stack:
@@ -48,9 +48,8 @@ class Window:
             self._window = stack.enter_context(closing(_open(monitor, settings)))
             self._handle = self._window.winHandle
             self._listen()
+            self._system = window_system(self._handle)
             if settings.window == "compact":
-                self._system = window_system(self._handle)
-                self._system.keep_on_top()
                 self._set_hidden(True)  # which gives the focus back to the program that had it
                 self._set_hidden(False)
             self._prepare(paradigm)
@@ -74,7 +73,10 @@ class Window:
             self._set_hidden(scene.hidden)
         if not (self._hidden or self._minimised):
             boxes, texts = self._picture.boxes(scene, luminance), self._picture.texts(scene)
-            self._canvas.draw(boxes, texts, LETTERING_S if scene.flickers else np.inf)
+            # During flicker a frame letters one text, unless it has had a new scene to compose.
+            self._busy = scene is not self._scene and not self._busy
+            self._scene = scene
+            self._canvas.draw(boxes, texts, int(not self._busy) if scene.flickers else np.inf)
 
     def flip(self, due_s: float) -> tuple[float, int]:
         on_screen = not (self._hidden or self._minimised)
@@ -160,10 +162,11 @@ class Window:
         return np.array(flips_s)
 
     def _set_hidden(self, hidden: bool) -> None:
-        self._handle.set_visible(not hidden)
+        if hidden:
+            self._handle.set_visible(False)
+        else:
+            self._system.show(on_top=self._settings.window == "compact")
         self._hidden, self._minimised = hidden, False
-        if not hidden and self._settings.window == "compact":
-            self._system.keep_on_top()
 
     def _look_out(self) -> None:
         """Asking takes a round trip to the window system, which a frame should not wait for."""

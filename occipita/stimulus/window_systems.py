@@ -6,12 +6,13 @@ Each class takes a pyglet window, whose native handle pyglet has no public name 
 import os
 import sys
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, Protocol
 
 
 class WindowSystem(Protocol):
-    def keep_on_top(self) -> None:
-        """Keep the window above others, and from taking the keyboard's focus."""
+    def show(self, on_top: bool) -> None:
+        """Bring a hidden window back: with the focus, or else above all others and without it."""
 
     def can_be_seen(self) -> bool:
         """False while the screen is locked, or another window covers this one's centre."""
@@ -29,32 +30,42 @@ class X11:
 
         self._display = Display()
         self._root = self._display.screen().root
+        self._pyglet = window
         self._window = self._display.create_resource_object("window", window._window)
-        self._centre = window.width // 2, window.height // 2
-        self._logind = Logind()
 
-    def keep_on_top(self) -> None:
+    @cached_property
+    def _logind(self) -> "Logind":
+        return Logind()
+
+    def show(self, on_top: bool) -> None:
         from Xlib import X, Xutil
         from Xlib.protocol.event import ClientMessage
 
-        atom = self._display.intern_atom
-        self._window.set_wm_hints(flags=Xutil.InputHint, input=0)
-        add = [1, atom("_NET_WM_STATE_ABOVE"), atom("_NET_WM_STATE_SKIP_TASKBAR"), 1, 0]
-        self._root.send_event(
-            ClientMessage(window=self._window, client_type=atom("_NET_WM_STATE"), data=(32, add)),
-            event_mask=X.SubstructureRedirectMask | X.SubstructureNotifyMask,
-        )
+        self._window.set_wm_hints(flags=Xutil.InputHint, input=int(not on_top))
         self._display.sync()
+        self._pyglet.set_visible(True)
+        # A window manager forgets the states of a window that was hidden, full screen too.
+        states = ["ABOVE", "SKIP_TASKBAR"] if on_top else ["FULLSCREEN"] * self._pyglet.fullscreen
+        atom = self._display.intern_atom
+        for state in states:
+            add = (32, [1, atom(f"_NET_WM_STATE_{state}"), 0, 1, 0])
+            self._root.send_event(
+                ClientMessage(window=self._window, client_type=atom("_NET_WM_STATE"), data=add),
+                event_mask=X.SubstructureRedirectMask | X.SubstructureNotifyMask,
+            )
+        self._display.sync()
+        if not on_top:
+            self._pyglet.activate()
 
     def can_be_seen(self) -> bool:
         from Xlib.error import BadWindow
 
         if self._logind.locked():
             return False
-        top = self._root
+        top, centre = self._root, (self._pyglet.width // 2, self._pyglet.height // 2)
         with suppress(BadWindow):  # another program's window closed under our hands
             while top and top.id != self._window.id:
-                top = top.translate_coords(self._window, *self._centre).child
+                top = top.translate_coords(self._window, *centre).child
             return bool(top)
         return False
 
@@ -85,16 +96,19 @@ class Logind:
 
 class Windows:
     def __init__(self, window: Any) -> None:
-        self._hwnd = window._hwnd
+        self._pyglet, self._hwnd = window, window._hwnd
 
-    def keep_on_top(self) -> None:
+    def show(self, on_top: bool) -> None:
         import win32con as con
         import win32gui
 
+        if not on_top:
+            self._pyglet.set_visible(True)
+            return
         style = win32gui.GetWindowLong(self._hwnd, con.GWL_EXSTYLE)
         style |= con.WS_EX_NOACTIVATE | con.WS_EX_TOOLWINDOW
         win32gui.SetWindowLong(self._hwnd, con.GWL_EXSTYLE, style)
-        in_place = con.SWP_NOMOVE | con.SWP_NOSIZE | con.SWP_NOACTIVATE
+        in_place = con.SWP_NOMOVE | con.SWP_NOSIZE | con.SWP_NOACTIVATE | con.SWP_SHOWWINDOW
         win32gui.SetWindowPos(self._hwnd, con.HWND_TOPMOST, 0, 0, 0, 0, in_place)
 
     def can_be_seen(self) -> bool:
@@ -116,13 +130,16 @@ class MacOS:
     def __init__(self, window: Any) -> None:
         import objc
 
-        self._window = objc.objc_object(c_void_p=window._nswindow.ptr)
+        self._pyglet, self._window = window, objc.objc_object(c_void_p=window._nswindow.ptr)
 
-    def keep_on_top(self) -> None:
+    def show(self, on_top: bool) -> None:
         import AppKit
 
+        if not on_top:
+            self._pyglet.set_visible(True)
+            return
         self._window.setLevel_(AppKit.NSFloatingWindowLevel)
-        AppKit.NSApp().setActivationPolicy_(AppKit.NSApplicationActivationPolicyAccessory)
+        self._window.orderFrontRegardless()
         AppKit.NSApp().deactivate()
 
     def can_be_seen(self) -> bool:

@@ -35,6 +35,12 @@ def test_strict_fails_with_no_amplifier(capsys, monkeypatch):
     assert capsys.readouterr().out.startswith("FAIL  Streams")
 
 
+def test_the_irecorder_is_not_sought_before_its_notice_is_accepted(capsys, monkeypatch):
+    monkeypatch.setattr("occipita.acquisition.irecorder.connect_irecorder", None)
+    assert main(["check", "--headless", "--irecorder"]) == 2
+    assert "--accept wifi" in capsys.readouterr().err
+
+
 def test_a_gpu_that_does_not_work_is_reported(monkeypatch):
     monkeypatch.setattr("shutil.which", lambda name: name)
     monkeypatch.setattr("occipita.decoder.network._has_cuda_driver", lambda: False)

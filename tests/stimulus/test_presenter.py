@@ -78,9 +78,9 @@ def test_a_stuck_presenter_holds_nobody_up_and_a_dead_one_is_reported():
 
 
 def test_a_refusal_reaches_the_parent():
-    with Presenter(PARADIGM, PresenterSettings("none", refresh_hz=24)) as presenter:
-        with pytest.raises(UserError, match="cannot show flicker at 13 Hz"):
-            presenter.wait_ready()
+    presenter = Presenter(PARADIGM, PresenterSettings("none", refresh_hz=24))
+    with presenter, pytest.raises(UserError, match="cannot show flicker at 13 Hz"):
+        presenter.wait_ready()
 
 
 PARENT = """

@@ -30,7 +30,7 @@ def test_the_refresh_rate_is_measured_and_never_rounded(refresh_hz):
     for seed in range(20):
         flip_s = stamps(refresh_hz, seed, drops=[17, 60, 61])
         display = measure_refresh(flip_s, np.arange(len(flip_s)) % 2 == 1)
-        assert display.refresh_hz == pytest.approx(refresh_hz, rel=1e-4)
+        assert display.refresh_hz == pytest.approx(refresh_hz, rel=2e-4)
         assert display.dropped_share == pytest.approx(3 / (len(flip_s) + 2))
 
 

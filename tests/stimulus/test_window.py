@@ -129,7 +129,7 @@ class TestOneWindow:
 
     def test_a_caption_changes_while_it_flickers(self, desktop, watch):
         self.flicker(watch)
-        left, _, right, bottom = Picture(PARADIGM, SIZE).squares[0].astype(int)
+        left, _, _, bottom = Picture(PARADIGM, SIZE).squares[0].astype(int)
         beside = np.s_[bottom + 12 : bottom + 26, left - 30 : left]
         assert not desktop.pixels()[beside].any()
         watch.presenter.show(Scene(flicker=True, captions={"t0": "Пожалуйста, воды"}))
@@ -205,28 +205,52 @@ def test_no_screen_is_a_message(monkeypatch):
     assert "there is no screen" in check_display(PARADIGM, SMALL).problem
 
 
-@pytest.mark.skipif(not shutil.which("openbox"), reason="needs the window manager openbox")
-def test_the_compact_window_stays_on_top_and_takes_no_focus(display):
+@pytest.fixture
+def managed(display):
+    """A screen with a window manager, and an editor that has the focus."""
+    if not shutil.which("openbox"):
+        pytest.skip("the window manager openbox is not installed")
     with virtual_screen() as name, on(name) as desktop:
         manager = subprocess.Popen(["openbox", "--sm-disable"], stderr=subprocess.DEVNULL)
         try:
-            managed = desktop.x.intern_atom("_NET_CLIENT_LIST")
-            wait_for(lambda: desktop.root.get_full_property(managed, X.AnyPropertyType))
+            clients = desktop.x.intern_atom("_NET_CLIENT_LIST")
+            wait_for(lambda: desktop.root.get_full_property(clients, X.AnyPropertyType))
             editor = desktop.open(0, 0, 1900, 1040)
             wait_for(lambda: desktop.x.get_input_focus().focus == editor, editor.map)
-            with watching(PARADIGM, PresenterSettings("compact", 0, SIZE, True)) as watch:
-                watch.presenter.allow_flicker()
-                watch.presenter.show(FLICKER)
-                watch.until(lambda: watch.is_open("flicker"))
-                watch.until(lambda: desktop.x.get_input_focus().focus == editor)
-                editor.raise_window()
-                desktop.x.sync()
-                watch.next_frames(15)
-                window = SimpleNamespace(_window=desktop.presenter().id, width=480, height=270)
-                assert X11(window).can_be_seen()
-                desktop.click()
-                watch.until(lambda: Escaped() in watch.statuses)
-                assert desktop.x.get_input_focus().focus == editor
+            yield desktop, editor
         finally:
             manager.terminate()
             manager.wait()
+
+
+def test_the_compact_window_stays_on_top_and_takes_no_focus(managed):
+    desktop, editor = managed
+    with watching(PARADIGM, PresenterSettings("compact", size=SIZE, simulated=True)) as watch:
+        watch.presenter.allow_flicker()
+        watch.presenter.show(FLICKER)
+        watch.until(lambda: watch.is_open("flicker"))
+        watch.until(lambda: desktop.x.get_input_focus().focus == editor)
+        editor.raise_window()
+        desktop.x.sync()
+        watch.next_frames(15)
+        window = SimpleNamespace(_window=desktop.presenter().id, width=480, height=270)
+        assert X11(window).can_be_seen()
+        desktop.click()
+        watch.until(lambda: Escaped() in watch.statuses)
+        assert desktop.x.get_input_focus().focus == editor
+
+
+def test_the_full_screen_is_handed_over_and_taken_back(managed):
+    desktop, editor = managed
+    with watching(PARADIGM, PresenterSettings("full", simulated=True)) as watch:
+        window, atom = desktop.presenter(), desktop.x.intern_atom
+
+        def is_full():
+            states = window.get_full_property(atom("_NET_WM_STATE"), X.AnyPropertyType)
+            return states and atom("_NET_WM_STATE_FULLSCREEN") in states.value
+
+        for _ in range(2):
+            watch.presenter.show(Scene())
+            watch.until(lambda: is_full() and desktop.x.get_input_focus().focus == window)
+            watch.presenter.show(Scene(hidden=True))
+            watch.until(lambda: desktop.x.get_input_focus().focus == editor)

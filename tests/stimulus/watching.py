@@ -1,6 +1,5 @@
 """Drive a real presenter from a test, and keep what it reports."""
 
-import time
 from contextlib import closing, contextmanager
 
 import numpy as np
@@ -9,18 +8,14 @@ from occipita.frames import join_frames
 from occipita.stimulus.loop import present
 from occipita.stimulus.presenter import Presenter
 from occipita.stimulus.streams import open_reader
+from tests.waiting import until
 
 PATIENCE_S = 90
 VSYNC_HZ = 59.94
 
 
 def wait_for(condition, meanwhile=lambda: None):
-    deadline_s = time.monotonic() + PATIENCE_S
-    while not (result := condition()):
-        assert time.monotonic() < deadline_s, "the condition never came true"
-        meanwhile()
-        time.sleep(0.02)
-    return result
+    return until(lambda: (meanwhile(), condition())[1], timeout_s=PATIENCE_S)
 
 
 class Watch:

@@ -1,16 +1,19 @@
 """`occipita check`: what is wrong with the rig, and what to do."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
-from typing import TYPE_CHECKING, Annotated, Literal
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from occipita.app.cli import session_options as shared
 from occipita.app.cli.console import say
 from occipita.errors import UserError
 
 if TYPE_CHECKING:
+    from occipita.acquisition.amplifier import Amplifier
     from occipita.app.checks import Finding
     from occipita.paradigm import Paradigm
     from occipita.stimulus.settings import PresenterSettings
@@ -20,43 +23,44 @@ SEARCH_S = 2.0
 
 
 def check(
-    paradigm: Annotated[str, typer.Option(help="A TOML file or a preset.")] = "default",
-    stream: Annotated[
-        str | None, typer.Option(help="The LSL stream, if there are several.")
-    ] = None,
-    channels: Annotated[
-        str | None, typer.Option(help="Names for an unlabelled stream's columns, with commas.")
-    ] = None,
-    network: Annotated[
-        bool, typer.Option("--network", help="Search the lab's network, not this machine alone.")
-    ] = False,
-    screen: Annotated[int, typer.Option(min=0, help="The monitor's number, from 0.")] = 0,
-    window: Annotated[Literal["full", "windowed", "compact"], typer.Option()] = "full",
+    stream: shared.StreamName = None,
+    irecorder: shared.UseIRecorder = False,
+    paradigm: shared.ParadigmName = None,
+    channels: shared.ChannelNames = None,
     photodiode: Annotated[
         str | None,
-        typer.Option(help="A photodiode's channel: flash a square, and measure the true latency."),
+        typer.Option(metavar="CHANNEL", help="Flash a square, and time its light on this channel."),
     ] = None,
-    headless: Annotated[
-        bool, typer.Option("--headless", help="Open no window, and so skip the display.")
-    ] = False,
+    headless: shared.Headless = False,
+    monitor: shared.Screen = 0,
+    window: shared.WindowChoice = shared.Window.full,
+    network: shared.Network = False,
+    accept: shared.Accept = None,
     strict: Annotated[
         bool, typer.Option("--strict", help="Exit with status 2 if anything fails.")
     ] = False,
 ) -> None:
     """Check the display, the streams, the signal and the GPU, and say what to do."""
     from occipita import lsl
+    from occipita.acquisition.inlet import connect
+    from occipita.acquisition.irecorder import WIFI_NOTICE, connect_irecorder
     from occipita.app.checks import gpu_findings
     from occipita.paradigm import load_paradigm
     from occipita.stimulus.settings import PresenterSettings
 
-    if photodiode and (headless or window == "compact"):
-        raise UserError("--photodiode needs a window with a keyboard. Use --window full.")
+    if photodiode and headless:
+        raise UserError("--photodiode needs the window to flash in. Leave out --headless.")
+    if irecorder and shared.Topic.wifi not in (accept or ()):
+        raise UserError(f"{WIFI_NOTICE} To say yes, add --accept wifi.")
     if network:
         lsl.reach_network()
-    shown, settings = load_paradigm(paradigm), PresenterSettings(window, screen)
+    shown = load_paradigm(paradigm or "default")
+    settings = None if headless else PresenterSettings(window.value, monitor)
+    find = connect_irecorder if irecorder else partial(connect, wait_s=SEARCH_S)
+    accepted = shared.Topic.flicker in (accept or ())
     states = [
-        *(() if headless else map(_print, _display(shown, settings))),
-        *map(_print, _amplifier(shown, stream, channels, photodiode, settings, headless)),
+        *map(_print, _display(shown, settings) if settings else ()),
+        *map(_print, _rig(lambda: find(stream, channels), shown, settings, photodiode, accepted)),
         *map(_print, gpu_findings()),
     ]
     failed, warned = states.count("fail"), states.count("warn")
@@ -71,25 +75,23 @@ def _display(paradigm: "Paradigm", settings: "PresenterSettings") -> Iterator["F
 
     if len(monitors := list_monitors()) > 1:
         sizes = ", ".join(f"{m.index} is {m.width}×{m.height}" for m in monitors)
-        yield Finding("Display", "ok", f"Monitors, for --screen: {sizes}.")
+        yield Finding("Display", "ok", f"Monitors, for --monitor: {sizes}.")
     yield from display_findings(paradigm, settings)
 
 
-def _amplifier(
+def _rig(
+    connect: Callable[[], "Amplifier"],
     paradigm: "Paradigm",
-    name: str | None,
-    channels: str | None,
+    settings: "PresenterSettings | None",
     photodiode: str | None,
-    settings: "PresenterSettings",
-    headless: bool,
+    accepted: bool,
 ) -> Iterator["Finding"]:
-    from occipita.acquisition.inlet import connect
     from occipita.acquisition.labels import require_labels
     from occipita.app.checks import Finding, photodiode_findings, signal_findings
 
     topic = "Streams"
     try:
-        with closing(connect(name, channels, wait_s=SEARCH_S)) as amplifier:
+        with closing(connect()) as amplifier:
             stream = amplifier.stream
             shape = f"{len(stream.channels)} channels at {stream.rate_hz:g} Hz"
             yield Finding(topic, "ok", f"{stream.address}: {shape}.")
@@ -97,11 +99,9 @@ def _amplifier(
             topic = "Signal"
             yield from signal_findings(amplifier, paradigm)
             topic = "Latency"
-            sensors = [label for label in stream.channels if "photo" in label.lower()]
-            if photodiode:
-                yield from photodiode_findings(amplifier, photodiode, settings)
-            elif sensors and not headless and settings.window != "compact":
-                yield from photodiode_findings(amplifier, sensors[0], settings)
+            named = (label for label in stream.channels if "photo" in label.lower())
+            if settings and (sensor := photodiode or next(named, None)):
+                yield from photodiode_findings(amplifier, sensor, settings, accepted)
     except UserError as error:
         yield Finding(topic, "fail", str(error))
 
