@@ -110,7 +110,7 @@ class Clock:
         """Decide why the first held sample is late. False if it is too soon to tell."""
         assert self._floor is not None
         late_s = abs(float(self._judge(1)[0][0]))
-        patience_s = max(PATIENCE_S[0], 1.5 * self._floor.burst_s, min(late_s / 2, 0.5))
+        patience_s = max(PATIENCE_S[0], 1.5 * self._floor.burst_s, min(late_s / 2, 0.4))
         half = self._samples(min(patience_s, PATIENCE_S[1]))
         count = 2 * half
         while True:

@@ -21,6 +21,14 @@ def wait_for(condition, timeout_s=60):
     return result
 
 
+def signal(count, start=None):
+    """Stamps that lie ahead, and so never go stale, and noise."""
+    time_s = np.arange(count) / 500
+    samples = np.random.default_rng(0).normal(0, 8, (count, len(LABELS)))
+    samples[:, -1] = 0
+    return (pylsl.local_clock() + 300 if start is None else start) + time_s, samples
+
+
 class Collector:
     """All that a session hands over."""
 

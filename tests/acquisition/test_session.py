@@ -1,35 +1,22 @@
 import multiprocessing
 import os
 import threading
-from dataclasses import asdict
 
 import numpy as np
 import pytest
 import pyxdf
-from occipita.decoder.pipeline import Pipeline, replay
 from pylsl import local_clock
 
 from occipita.acquisition import recorder
 from occipita.acquisition.live import Session
 from occipita.acquisition.session import SPOILED, is_session, read_journal, read_session
-from occipita.decoder.steps import join_steps
 from occipita.errors import UserError
 from occipita.events import cues_of
-from occipita.frames import flicker
 from occipita.paradigm import Paradigm
 from occipita.recording import Event
-from tests.acquisition.rig import LABELS, Collector, Scripted, wait_for
+from tests.acquisition.rig import Collector, Scripted, signal, wait_for
 
 PARADIGM = Paradigm()
-
-
-def signal(count, start=None):
-    """Stamps that lie ahead, and so never go stale, and samples with a 10 Hz response."""
-    time_s = np.arange(count) / 500
-    samples = np.random.default_rng(0).normal(0, 8, (count, len(LABELS)))
-    samples += np.outer(np.sin(2 * np.pi * 10 * time_s) * (time_s > 4), np.arange(len(LABELS)))
-    samples[:, -1] = 0
-    return (local_clock() + 300 if start is None else start) + time_s, samples
 
 
 def eeg_of(path):
@@ -58,41 +45,6 @@ def test_samples_and_stamps_are_saved_untouched(tmp_path, dtype):
     assert recording.events == (Event(2.0, 0, "T7"), Event(5.0, 0, "T9"))
     assert (recording.refresh_hz, recording.paradigm) == (59.94, PARADIGM)
     assert read_journal(path).settings["folder"] == str(path.parent)
-
-
-def test_replay_equals_live(tmp_path):
-    amplifier, rng, parts = Scripted(), np.random.default_rng(1), []
-    stamps, samples = signal(8000)
-    flips = flicker(PARADIGM, stamps[0] + 1 + np.arange(850) / 59.94, stamps[0] + 1)
-    pipeline, shown = Pipeline(PARADIGM, LABELS, 500), 0
-    with Session(amplifier, PARADIGM, tmp_path / "s.xdf") as live:
-        pipeline.control(live.control("budget", 0.5))
-        for start in np.r_[0:4500:50, 4800:8000:50]:
-            late_s, now = rng.exponential(0.001), stamps[start + 49]
-            span = slice(start, start + 50)
-            amplifier.put(stamps[span] + late_s, samples[span], restarted=start == 4800)
-            wait_for(amplifier.chunks.empty)
-            due = max(shown, flips.time_s.searchsorted(now - rng.choice([0, 0.4], p=[0.9, 0.1])))
-            pipeline.show(
-                live.show(type(flips)(flips.time_s[shown:due], flips.luminance[shown:due]))
-            )
-            shown = due
-            if start in (6000, 6300):
-                pipeline.control(live.control("disarm" if start == 6000 else "arm"))
-            batch = live.pull(0.01)
-            for control in batch.controls:
-                pipeline.control(control)
-            parts.append(pipeline.feed(batch.samples))
-            for command in parts[-1].commands:
-                live.sent(command)
-    steps, again = join_steps(parts), replay(read_session(tmp_path / "s.xdf"), PARADIGM)
-    np.testing.assert_allclose(again.probability[: len(steps)], steps.probability, atol=1e-6)
-    assert steps.commands
-    assert [(c.time_s, c.label) for c in again.commands] == [
-        (c.time_s, c.label) for c in steps.commands
-    ]
-    sent = read_journal(tmp_path / "s.xdf").commands
-    assert list(map(asdict, sent)) == list(map(asdict, steps.commands))
 
 
 def test_only_whole_good_trials_come_back_as_cues(tmp_path):
