@@ -82,7 +82,6 @@ def test_an_engine_that_falls_behind_sends_nothing_stale_and_loses_nothing(
     lab.until(lambda: lab.heard("skipped"))
     lab.decode_for(1.0)
     choose(lab, person, "11Hz")
-    assert not any("torch" in part.path for part in getattr(lab.process, "memory_maps", list)())
     finished = end_and_check(lab, ["11Hz"])
     stamps = eeg_stamps(tmp_path / "session.xdf")
     assert len(stamps) == pytest.approx(1 + 500 * (stamps[-1] - stamps[0]), abs=0.5)

@@ -40,7 +40,8 @@ def live(
 ) -> None:
     """Decode an amplifier's EEG and send commands."""
     from occipita.app.cli import session
-    from occipita.app.engine.messages import Adjust, CuedTest, EngineEvent, Live, Outputs
+    from occipita.app.engine.messages import CuedTest, EngineEvent, Live, Outputs
+    from occipita.app.limits import check_settings
     from occipita.app.results import check_output, describe
     from occipita.decoder.profile import load_profile
     from occipita.decoder.steps import Command
@@ -48,7 +49,7 @@ def live(
 
     if seconds is not None and not seconds > 0:
         raise UserError("--seconds must be more than 0.")
-    Adjust(budget, repeat).check()
+    check_settings(budget, repeat)
     request = Live(
         out or session.new_folder("test" if test else "live"),
         profile,

@@ -15,6 +15,7 @@ from occipita.app.engine.intake import Intake
 from occipita.app.engine.messages import Adjust, Decoding, Live, Notice, Outputs
 from occipita.app.engine.pause import GazePause
 from occipita.app.engine.stage import Stage
+from occipita.app.limits import check_settings
 from occipita.app.outputs import sinks
 from occipita.app.outputs.broadcast import Broadcast
 from occipita.app.results import Results
@@ -140,7 +141,7 @@ class Control:
                 self._front.tell(Notice(str(error)))
 
     def _adjust(self, change: Adjust) -> None:
-        change.check()
+        check_settings(change.budget_per_min, change.repeat_s)
         session = self._intake.session
         if change.budget_per_min is not None:
             self._pipeline.control(session.control("budget", change.budget_per_min))

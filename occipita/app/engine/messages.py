@@ -7,7 +7,6 @@ from typing import Any, Literal
 from occipita.arrays import Floats
 from occipita.decoder.steps import Command
 from occipita.decoder.verdict import Verdict
-from occipita.errors import UserError
 from occipita.paradigm import Paradigm
 from occipita.recording import Cue
 
@@ -117,12 +116,6 @@ class Adjust:
     budget_per_min: float | None = None
     repeat_s: float | None = None
     outputs: Outputs | None = None
-
-    def check(self) -> None:
-        if self.budget_per_min is not None and not 0 < self.budget_per_min <= 60:
-            raise UserError("The budget must be above 0, and at most 60 false commands a minute.")
-        if self.repeat_s and not 0.04 <= self.repeat_s <= 60:
-            raise UserError("Hold-to-repeat takes 0.04 to 60 seconds, or 0 for off.")
 
 
 @dataclass(frozen=True)
