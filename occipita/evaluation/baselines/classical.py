@@ -225,4 +225,4 @@ def _advanced(eeg: Floats) -> Floats:
 
 def _with_projection(eeg: Floats, projectors: Floats) -> Floats:
     projected = eeg @ projectors
-    return np.concatenate([np.broadcast_to(eeg, projected.shape), projected], axis=-1)
+    return centre(np.concatenate([np.broadcast_to(eeg, projected.shape), projected], axis=-1))

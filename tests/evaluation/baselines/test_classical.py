@@ -108,7 +108,7 @@ def test_tdca_agrees_with_its_equations(weak):
     def augmented(eeg, target):
         copies = np.vstack([(eeg @ band)[:, d : d + 245] for d in range(6)])
         sines = references(HZ[target], 245)
-        return np.hstack([copies, copies @ np.linalg.pinv(sines) @ sines])
+        return centre(np.hstack([copies, copies @ np.linalg.pinv(sines) @ sines]))
 
     seen = np.array([augmented(*pair) for pair in zip(train.eeg, labels, strict=True)])
     means = np.array([seen[labels == k].mean(axis=0) for k in range(4)])

@@ -1,0 +1,39 @@
+"""Run a study file into an output folder."""
+
+from pathlib import Path
+
+from occipita.app.results import check_writable
+from occipita.errors import UserError
+from occipita.evaluation.study.report import FILES, Report
+from occipita.evaluation.study.runner import run_study
+from occipita.evaluation.study.spec import load_study
+from occipita.folders import data_folder, dated_folder
+from occipita.progress import Progress, silent
+
+
+def study_to(
+    file: str | Path,
+    folder: Path | None = None,
+    *,
+    jobs: int | None = None,
+    dask: str | None = None,
+    cache: Path | None = None,
+    overwrite: bool = False,
+    progress: Progress = silent,
+) -> tuple[Report, Path]:
+    """`file` is a TOML file or a preset. Gives the report, and the folder that it went to."""
+    study = load_study(file)
+    folder = folder or dated_folder(data_folder() / "studies", Path(file).stem)
+    check_writable(folder)
+    if taken := [name for name in FILES if (folder / name).exists()]:
+        if not (folder / "study.json").exists():
+            raise UserError(f"{folder} already holds {taken[0]}. Choose another output folder.")
+        if not overwrite:
+            raise UserError(f"{folder} holds a study. Choose another folder, or add --overwrite.")
+    outcome = run_study(study, jobs=jobs, dask=dask, cache=cache, progress=progress)
+    progress("Writing the report", 0)
+    report = Report(outcome)
+    if report.results.empty:
+        raise UserError("\n".join(["No decoder could be run.", *report.notes]))
+    report.write(folder)
+    return report, folder

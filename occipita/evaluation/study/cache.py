@@ -1,0 +1,74 @@
+"""Finished work, kept under a digest of all that it depends on. Nothing is pickled."""
+
+import json
+import uuid
+import zipfile
+from collections.abc import Callable
+from fnmatch import fnmatch
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from pydantic_core import to_json
+
+import occipita
+
+# Code that cannot change a fold's result.
+BYSTANDERS = (
+    "app/*",
+    "stimulus/*",
+    "evaluation/study/analyses.py",
+    "evaluation/study/plots.py",
+    "evaluation/study/report.py",
+    "evaluation/study/tables.py",
+)
+
+
+def digest(*parts: object) -> str:
+    return sha256(to_json(parts)).hexdigest()[:32]
+
+
+@cache
+def code_digest() -> str:
+    """Changes with the package's code and models, so that an edit is never met by old results."""
+    root, total = Path(occipita.__file__).parent, sha256()
+    for path in sorted(root.rglob("*")):
+        name = path.relative_to(root).as_posix()
+        if path.suffix in (".py", ".npz") and not any(fnmatch(name, b) for b in BYSTANDERS):
+            total.update(path.read_bytes())
+    return total.hexdigest()
+
+
+class Cache:
+    """An entry is written whole or not at all. One that cannot be read counts as absent."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        folder.mkdir(parents=True, exist_ok=True)
+
+    def result(self, key: str) -> dict[str, Any] | None:
+        try:
+            return json.loads((self._folder / f"{key}.json").read_bytes())
+        except (OSError, ValueError):
+            return None
+
+    def weights(self, key: str) -> dict[str, np.ndarray] | None:
+        try:
+            with (self._folder / f"{key}.npz").open("rb") as file:
+                return dict(np.load(file))
+        except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+            return None
+
+    def keep_result(self, key: str, result: dict[str, Any]) -> None:
+        self._write(f"{key}.json", lambda file: file.write(json.dumps(result).encode()))
+
+    def keep_weights(self, key: str, weights: dict[str, Any]) -> None:
+        self._write(f"{key}.npz", lambda file: np.savez(file, **weights))
+
+    def _write(self, name: str, fill: Callable[[IO[bytes]], object]) -> None:
+        draft = self._folder / f"{uuid.uuid4().hex}.part"
+        with draft.open("wb") as file:
+            fill(file)
+        draft.replace(self._folder / name)

@@ -1,0 +1,253 @@
+"""Plan a study's folds, run those that the cache lacks, and gather every result."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, cpu_count, delayed, parallel_config
+
+from occipita.decoder.signal import RATE_HZ, STEP_S, Signal, Trial
+from occipita.errors import UserError
+from occipita.evaluation.baselines.plugin import find_factory, source_of
+from occipita.evaluation.study.cache import Cache, code_digest, digest
+from occipita.evaluation.study.folds import Fold, folds_of, with_all_own
+from occipita.evaluation.study.names import ALL_OWN, Decoder
+from occipita.evaluation.study.sources import Cohort, Person, open_cohort
+from occipita.evaluation.study.spec import Experiment, Study
+from occipita.evaluation.study.task import Task
+from occipita.evaluation.study.work import Result, Work, pretrain
+from occipita.folders import cache_folder
+from occipita.paradigm import Paradigm
+from occipita.progress import Progress, silent
+
+MOST_JOBS = 8  # unless asked for more: each holds its own torch, and perhaps a share of one GPU
+CONNECT_S = 20
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One decoder on one fold of one person."""
+
+    experiment: Experiment
+    person: Person
+    decoder: Decoder
+    task: Task
+    fold: Fold
+    embed: bool
+    key: str  # of its result in the cache
+    shared_key: str  # equal for the cells that share their training
+    source_key: str | None  # of the weights that it starts from
+
+    @property
+    def calibration_s(self) -> float:
+        """How long the trials that it may learn from lasted."""
+        # The product's input filter is fitted to the person, even where the network is not.
+        if self.decoder.strategy == "source-only" and self.task.training.recipe == "paper":
+            return 0.0
+        trials = [self.person.trials[row] for row in self.fold.train + self.fold.validate]
+        return sum(len(trial.signal) - trial.lead for trial in trials) / RATE_HZ
+
+
+@dataclass(frozen=True)
+class Outcome:
+    study: Study
+    paradigm: Paradigm
+    people: list[Person]
+    results: list[tuple[Cell, Result]]
+    computed: int  # results that were not in the cache
+    cpu_s: float  # that all the results took, whenever they were computed
+
+
+def run_study(
+    study: Study,
+    *,
+    jobs: int | None = None,
+    dask: str | None = None,
+    cache: Path | None = None,
+    progress: Progress = silent,
+) -> Outcome:
+    """`dask` is a scheduler's address. Each fold is cached as it ends, so a stopped run resumes."""
+    for plugin in study.plugins.values():
+        find_factory(plugin)
+    store = Cache(cache or cache_folder() / "studies")
+    cohort, people = open_cohort(study.data), []
+    with _workers(jobs, dask):
+        for name in cohort.names:
+            progress("Reading people", len(people) / len(cohort.names))
+            people.append(_compact(cohort.load(name), study))
+        cells = list(_plan(study, cohort, people))
+        missing = {cell.key: cell for cell in cells if store.result(cell.key) is None}
+        _pretrain(missing.values(), people, store, partial(progress, "Training on other people"))
+        _run_folds(missing.values(), people, store, partial(progress, "Running folds"))
+    results = [(cell, store.result(cell.key) or {}) for cell in cells]
+    keys = {key for cell in cells for key in (cell.key, cell.source_key) if key}
+    cpu_s = sum((store.result(key) or {}).get("cpu_s", 0) for key in keys)
+    return Outcome(study, cohort.paradigm, people, results, len(missing), cpu_s)
+
+
+def _plan(study: Study, cohort: Cohort, people: Sequence[Person]) -> Iterator[Cell]:
+    prints = {person.name: cohort.fingerprint(person.name) for person in people}
+    plugins = {name: source_of(plugin) for name, plugin in study.plugins.items()}
+    for experiment, person in product(study.experiments, people):
+        folds = folds_of(person, experiment, study.seed)
+        others = [mark for name, mark in prints.items() if name != person.name]
+        seed = int(digest(study.seed, person.name)[:7], 16)
+        for window_s, name in product(experiment.windows_s, experiment.decoders):
+            decoder, task = Decoder.named(name), _task(study, experiment, cohort, window_s, seed)
+            _check(decoder, task, person, others)
+            setting = [code_digest(), task.paradigm, task.onset_only, seed]
+            training = [task.training.recipe, task.training.dropout]
+            source_key = None
+            if decoder.pretrained:
+                stage = task.training.stage(decoder.source_stage)
+                source_key = digest(setting, training, others, decoder.pretrained, stage)
+            own = folds
+            if decoder.strategy == ALL_OWN:
+                count = experiment.all_own_folds
+                own = [part for fold in folds for part in with_all_own(person, fold, count, seed)]
+            for fold in own:
+                embed = decoder.strategy == "tris-dann" and person is people[0] and fold is own[0]
+                trials = [prints[person.name], fold.train, fold.validate, fold.test]
+                shared = [setting, trials, source_key, task.every, task.budget_per_min]
+                stages = [task.training.stage(stage) for stage in decoder.stages]
+                particular = [training if stages else None, stages, task.sub_bands, embed]
+                key = digest(shared, name, particular, plugins.get(decoder.method))
+                shared_key = digest(shared, decoder.family, task.training, task.sub_bands)
+                yield Cell(
+                    experiment, person, decoder, task, fold, embed, key, shared_key, source_key
+                )
+
+
+def _task(study: Study, experiment: Experiment, cohort: Cohort, window_s: float, seed: int) -> Task:
+    return Task(
+        cohort.paradigm.model_copy(update={"window_s": window_s}),
+        experiment.training,
+        experiment.train_on == "onset",
+        seed,
+        round(experiment.step_s / STEP_S),
+        experiment.sub_bands,
+        experiment.budget_per_min,
+        study.plugins,
+    )
+
+
+def _check(decoder: Decoder, task: Task, person: Person, others: Sequence[object]) -> None:
+    if decoder.pretrained and not others:
+        raise UserError(f"{decoder.name} learns from other people first. Give at least two.")
+    doubled = task.samples * (decoder.pretrained == "tegan")
+    if all(len(trial.signal) < task.onset_end(trial) + doubled for trial in person.trials):
+        raise UserError(
+            f"The trials of {person.name} are too short for {decoder.name} with windows of "
+            f"{task.paradigm.window_s:g} s. Shorten `windows_s`."
+        )
+
+
+def _pretrain(
+    cells: Iterable[Cell], people: Sequence[Person], store: Cache, report: Callable[[float], None]
+) -> None:
+    wanted = {cell.source_key: cell for cell in cells if cell.source_key}
+    lacking = {key: cell for key, cell in wanted.items() if store.weights(key) is None}
+    calls = (
+        (key, partial(pretrain, str(cell.decoder.pretrained), cell.task, _others(cell, people)))
+        for key, cell in lacking.items()
+    )
+    for key, (weights, cpu_s) in _in_parallel(calls, len(lacking), report):
+        store.keep_result(key, {"cpu_s": cpu_s})
+        store.keep_weights(key, weights)
+
+
+def _run_folds(
+    cells: Iterable[Cell], people: Sequence[Person], store: Cache, report: Callable[[float], None]
+) -> None:
+    groups = defaultdict(list)
+    for cell in cells:
+        groups[cell.shared_key].append(cell)
+
+    def work(cell: Cell) -> Work:
+        trials, fold = cell.person.trials, cell.fold
+        if cell.decoder.family != "product":
+            trials = [_unlit(trial) for trial in trials]
+        return Work(
+            cell.task,
+            [member.decoder for member in groups[cell.shared_key]],
+            [trials[row] for row in fold.train],
+            [trials[row] for row in fold.validate],
+            [trials[row] for row in fold.test],
+            cell.person.last_recording if cell.experiment.protocol == "replay" else None,
+            store.weights(cell.source_key) if cell.source_key else None,
+            _others(cell, people) if cell.decoder.strategy == "tris-dann" else (),
+            cell.embed,
+        )
+
+    calls = ((key, work(group[0]).run) for key, group in groups.items())
+    for key, results in _in_parallel(calls, len(groups), report):
+        for cell in groups[key]:
+            store.keep_result(cell.key, results[cell.decoder.name])
+
+
+def _in_parallel(
+    calls: Iterable[tuple[str, Callable[[], Any]]], count: int, report: Callable[[float], None]
+) -> Iterator[tuple[str, Any]]:
+    """Each call's key and answer, as it ends."""
+    if not count:
+        return
+    report(0)
+    parallel = Parallel(return_as="generator_unordered", batch_size=1, max_nbytes=None)
+    for done, answer in enumerate(parallel(delayed(_keyed)(*call) for call in calls), 1):
+        yield answer
+        report(done / count)
+
+
+def _keyed(key: str, call: Callable[[], Any]) -> tuple[str, Any]:
+    return key, call()
+
+
+@contextmanager
+def _workers(jobs: int | None, dask: str | None) -> Iterator[None]:
+    if dask is None:
+        with parallel_config(n_jobs=jobs or min(cpu_count(), MOST_JOBS)):
+            yield
+        return
+    try:
+        from distributed import Client
+
+        client = Client(dask, timeout=CONNECT_S)
+    except ImportError as error:
+        raise UserError('A cluster needs Dask: pip install ".[cluster]"') from error
+    except (OSError, ValueError) as error:
+        raise UserError(
+            f"No Dask scheduler answers at {dask}. Check the address, such as tcp://host:8786."
+        ) from error
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=CONNECT_S)
+        except TimeoutError as error:
+            raise UserError(f"The cluster has no workers. Run `dask worker {dask}`.") from error
+        with parallel_config(backend="dask", n_jobs=jobs or -1):
+            yield
+
+
+def _others(cell: Cell, people: Sequence[Person]) -> list[list[Trial]]:
+    others = [person for person in people if person is not cell.person]
+    return [[_unlit(trial) for trial in person.trials] for person in others]
+
+
+def _compact(person: Person, study: Study) -> Person:
+    """Only what the study reads. With 40 targets, the light is five times the size of the EEG."""
+    names = [name for experiment in study.experiments for name in experiment.decoders]
+    if not any(Decoder.named(name).family == "product" for name in names):
+        person = replace(person, trials=[_unlit(trial) for trial in person.trials])
+    if not any(experiment.protocol == "replay" for experiment in study.experiments):
+        person = replace(person, last_recording=None)
+    return person
+
+
+def _unlit(trial: Trial) -> Trial:
+    signal = trial.signal
+    return replace(trial, signal=Signal(signal.eeg, np.empty((len(signal), 0)), signal.age_s))
