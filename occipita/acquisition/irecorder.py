@@ -16,7 +16,7 @@ import numpy as np
 from pylsl import local_clock
 
 from occipita.acquisition.amplifier import Chunk, NoStream, SeveralStreams, Stream
-from occipita.acquisition.labels import name_channels, recall_channels
+from occipita.acquisition.labels import name_channels, recall_channels, split_names
 from occipita.channels import find_channels
 from occipita.errors import UserError
 from occipita.lsl import configure
@@ -71,7 +71,7 @@ def connect_irecorder(
             message = f"Several iRecorders were found. Choose one by name: {', '.join(names)}."
             raise SeveralStreams(message, [_stream(name) for name in names])
         name = names[0]
-    return IRecorder(*_choose(_stream(name), channels or ()))
+    return IRecorder(*_choose(_stream(name), split_names(channels or ())))
 
 
 class IRecorder:

@@ -13,10 +13,16 @@ from occipita.errors import UserError
 from occipita.folders import data_folder
 
 
+def split_names(channels: Sequence[str]) -> list[str]:
+    """--channels as typed, or already split."""
+    names = channels.split(",") if isinstance(channels, str) else channels
+    return [name.strip() for name in names]
+
+
 def name_channels(stream: Stream, channels: Sequence[str]) -> Stream:
     """Apply --channels to the stream's own labels, and remember the result."""
     own = replace(stream, channels=stream.own_labels or stream.channels)
-    names = rename(own.channels, channels, own.is_eeg)
+    names = rename(own.channels, split_names(channels), own.is_eeg)
     counts = Counter(normalise(name) for name in names if name != SKIP)
     if twice := [name for name in names if counts[normalise(name)] > 1]:
         raise UserError(f"--channels names two columns {twice[0]}. Give each its own name.")

@@ -69,7 +69,7 @@ def test_names_are_checked_and_kept_apart_by_montage(name):
     for names, problem in [(["O1"], "1 names for 2"), (["O1", "o1"], "two columns")]:
         with pytest.raises(UserError, match=problem):
             name_channels(bare, names)
-    name_channels(name_channels(bare, ["O2", "O1"]), ["O1", "O2"])
+    name_channels(name_channels(bare, ["O2", "O1"]), "O1, O2")
     assert recall_channels(bare).channels == ("O1", "O2")
     assert recall_channels(Stream(name, 250, ("C3", "C4"))).channels == ("C3", "C4")
 

@@ -109,7 +109,7 @@ def test_samples_trigger_and_lost_packets(world, capfd):
 def test_channels_are_renamed_remembered_and_picked(world):
     with closing(connect_irecorder("iRe-A1", ["1=POz", "Fp2=PO8"])) as amplifier:
         assert amplifier.stream.channels[0:16:15] == ("POz", "PO8")
-    with closing(connect_irecorder("iRe-A1", ["oz", "POz"])) as amplifier:
+    with closing(connect_irecorder("iRe-A1", "oz,POz")) as amplifier:
         world.wire.put(frames(range(3)))
         assert amplifier.stream.channels == ("Oz", "POz", "Trigger Box")
         assert wait_for(lambda: amplifier.pull(0.1)).samples[0].tolist() == [31_000 * UV, 0, 0]
