@@ -1,10 +1,10 @@
 from dataclasses import replace
 
 import pytest
-from occipita.calibration.calibrate import calibrate
-from occipita.decoder.profile import save_profile
 
 from occipita.app.simulator import SimulatedAmplifier
+from occipita.calibration.calibrate import calibrate
+from occipita.decoder.profile import save_profile
 from occipita.paradigm import load_paradigm
 from occipita.simulation.sessions import simulate_calibration
 
@@ -18,7 +18,9 @@ def paradigm():
 
 @pytest.fixture(scope="session")
 def profile(paradigm, tmp_path_factory):
-    recording = replace(simulate_calibration(paradigm, **PERSON), amplifier="occipita-simulated")
+    at_60_hz = paradigm.stimulus.model_copy(update={"refresh_hz": 60.0})
+    recording = simulate_calibration(paradigm.model_copy(update={"stimulus": at_60_hz}), **PERSON)
+    recording = replace(recording, amplifier="occipita-simulated")
     folder = tmp_path_factory.mktemp("faults") / "profile"
     save_profile(calibrate([recording], paradigm, decoder="evidence"), folder, [recording], "")
     return folder

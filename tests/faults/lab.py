@@ -4,6 +4,7 @@ import csv
 import threading
 import time
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 import psutil
 import pyxdf
@@ -43,7 +44,8 @@ class Lab:
         try:
             return until(condition, what)
         except AssertionError as error:
-            raise AssertionError(f"{error}\n{self.view}\n{self.events}") from None
+            view = replace(self.view, paradigm=None, amplifier=None)
+            raise AssertionError(f"{error}\n{view}\n{self.events}") from None
 
     def control(self, folder, profile, **options):
         self.events.clear()

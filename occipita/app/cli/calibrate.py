@@ -28,6 +28,9 @@ def calibrate(
         Path | None, Option(metavar="DIR", help="A source model, from pretrain.")
     ] = None,
     decoder: shared.DecoderChoice = shared.Decoder.fused,
+    model: Annotated[
+        str, Option(metavar="NAME", help="The network to adapt, such as fb-eegnet.")
+    ] = "gafb-tcnn",
     refresh: Annotated[
         Path | None,
         Option(metavar="DIR", help="An earlier profile, to bring up to date in one trial a class."),
@@ -63,6 +66,7 @@ def calibrate(
                 profile,
                 decoder=decoder.value,
                 source=source,
+                network=model,
                 refresh_from=refresh,
                 overwrite=overwrite,
                 file_options={"rate_hz": rate, "channels": channels, "stream": stream},
@@ -82,7 +86,7 @@ def calibrate(
         )
         folder = out or _trials_folder(profile, chosen, refreshing=refresh is not None)
         session.run(
-            settings, [Calibrate(folder, profile, refresh, decoder.value, source, overwrite)]
+            settings, [Calibrate(folder, profile, refresh, decoder.value, source, overwrite, model)]
         )
         made = load_profile(profile)
     for line in (*describe_profile(made), f"The profile is saved in {profile}."):

@@ -84,8 +84,10 @@ def _wait_for(choice: Stream | IRecorder, settings: Settings, front: Front) -> A
     if isinstance(choice, IRecorder) and not front.ask(Question("wifi", irecorder.WIFI_NOTICE)):
         raise UserError("The iRecorder needs the Wi-Fi. Accept that, or use its LSL stream.")
     name, started_s = choice.name, monotonic()
-    while True:
+    if not isinstance(settings.amplifier, Simulated):
         front.show(status=f"Looking for {name or 'an amplifier'}. Start it whenever you like.")
+    while True:
+        front.publish()
         front.tick()
         try:
             if isinstance(choice, IRecorder):

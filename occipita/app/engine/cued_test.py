@@ -2,7 +2,6 @@
 
 import secrets
 from collections import deque
-from collections.abc import Collection
 
 import numpy as np
 
@@ -28,7 +27,7 @@ class Cueing:
         self.whole: deque[str] = deque()  # cues that ran their course, for the caller to record
         self.finished = False
 
-    def advance(self, now_s: float, running: bool, pressed: Collection[str]) -> None:
+    def advance(self, now_s: float, running: bool, pressed: bool) -> None:
         if not running or self._until_s is None:
             self._repeated += self.cue is not None
             self.cue, self._until_s = None, now_s + LEAD_IN_S
@@ -49,5 +48,7 @@ class Cueing:
             plan.gap_s + (plan.idle_s if label == IDLE else USUAL_RESPONSE_S)
             for label in self._todo
         )
-        done, part = self._total - len(self._todo), "flicker" if self.cue else "rest"
-        return TrialProgress(done, self._total, left_s, part, self.cue, self._repeated)
+        done = self._total - len(self._todo)
+        return TrialProgress(
+            done, self._total, left_s, "flicker" if self.cue else "rest", self.cue, self._repeated
+        )

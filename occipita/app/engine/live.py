@@ -6,16 +6,17 @@ import shutil
 from contextlib import ExitStack, closing
 from typing import Any
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from occipita.app.engine.connect import Rig
-from occipita.app.engine.control import Control, sinks_for
+from occipita.app.engine.control import Control
+from occipita.app.engine.dispatch import Dispatch
 from occipita.app.engine.intake import Intake
 from occipita.app.engine.messages import Finished, Live, Notice, Question
 from occipita.app.engine.stage import Stage, as_shown, open_stage
 from occipita.app.limits import check_settings
 from occipita.app.log import explain
-from occipita.app.outputs.broadcast import Broadcast
 from occipita.app.profiles import paradigm_for
 from occipita.app.results import Results, check_output
 from occipita.decoder.pipeline import Pipeline
@@ -35,9 +36,11 @@ def run_live(rig: Rig, request: Live) -> Finished:
     pipeline = Pipeline(paradigm, stream.channels, stream.rate_hz, profile, request.decoder)
     front.show(paradigm=paradigm)
     with ExitStack() as stack:
-        broadcast = stack.enter_context(closing(Broadcast()))
-        broadcast.use(sinks_for(request.outputs, paradigm, request))
-        stage = stack.enter_context(open_stage(rig, paradigm))
+        dispatch = stack.enter_context(closing(Dispatch(front, paradigm, request)))
+        dispatch.use(request.outputs)  # first, so that listeners can connect before control begins
+        stage = stack.enter_context(
+            open_stage(rig, paradigm, profile.refresh_hz if profile else None)
+        )
         if profile:
             _confirm_profile(rig, stage, profile)
         if rig.simulator and request.test:
@@ -59,7 +62,7 @@ def run_live(rig: Rig, request: Live) -> Finished:
             decoder=request.decoder,
             profile=request.profile and str(request.profile),
         )
-        control = Control(front, stage, intake, pipeline, broadcast, results, request)
+        control = Control(front, stage, intake, pipeline, dispatch, results, request)
         completed, error = _run(rig, control, intake)
     front.show(status="Saving the session.", decoding=None, trials=None)
     front.publish()
@@ -67,10 +70,10 @@ def run_live(rig: Rig, request: Live) -> Finished:
         summary = results.finish(
             kind=request.kind,
             provider=pipeline.provider,
-            decoder=request.decoder if profile else "uncalibrated",
+            decoder=request.decoder,
             cues=control.cues,
             notes=[*_notes(rig), *([f"Control ended early. {error}"] if error else [])],
-            details=_details(rig, control),
+            details=_details(rig, control, dispatch) | {"calibrated": profile is not None},
         )
     except OSError as failure:
         summary, error = None, error or explain(failure)
@@ -117,15 +120,15 @@ def _notes(rig: Rig) -> list[str]:
     return [] if rig.presents else ["No flicker was shown from here, so its phase was unknown."]
 
 
-def _details(rig: Rig, control: Control) -> dict[str, Any]:
-    health = rig.front.view.health
+def _details(rig: Rig, control: Control, dispatch: Dispatch) -> dict[str, Any]:
+    health, latencies_ms = rig.front.view.health, control.latencies_ms
     return {
         "amplifier": rig.amplifier.stream.name,
-        "latency_p99_ms": health.latency_ms,
+        "latency_p99_ms": float(np.percentile(latencies_ms, 99)) if latencies_ms else None,
         "refresh_hz": health.refresh_hz,
         "dropped_frames": health.dropped_frames,
         "gaps": health.gaps,
         "lost_s": health.lost_s,
         "skipped_s": health.skipped_s,
-        "withheld_commands": control.withheld,
+        "withheld_commands": dispatch.withheld,
     }

@@ -74,6 +74,7 @@ class Calibrate:
     decoder: str = "fused"
     source: Path | None = None
     overwrite: bool = False
+    network: str = "gafb-tcnn"
 
 
 @dataclass(frozen=True)

@@ -115,16 +115,17 @@ class PresenterStage(Stage):
 
 
 @contextmanager
-def open_stage(rig: Rig, paradigm: Paradigm) -> Iterator[Stage]:
-    """Give the seizure warning, and open the presenter."""
+def open_stage(rig: Rig, paradigm: Paradigm, pace_hz: float | None = None) -> Iterator[Stage]:
+    """Give the seizure warning, and open the presenter. With no window, it runs at `pace_hz`."""
     settings, front = rig.settings, rig.front
     if not rig.presents:
         yield Stage()
         return
     if not settings.headless and not front.ask(Question("flicker", WARNING)):
         raise Stopped
-    window = "none" if settings.headless else settings.window
-    where = PresenterSettings(window, settings.screen, simulated=rig.simulated)
+    where = PresenterSettings(settings.window, settings.screen, simulated=rig.simulated)
+    if settings.headless:
+        where = replace(where, window="none", refresh_hz=pace_hz)
     with ExitStack() as stack:
         stage = PresenterStage(rig, stack.enter_context(Presenter(paradigm, where)))
         front.on_pause = stage.still

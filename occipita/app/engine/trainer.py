@@ -78,7 +78,7 @@ def _train(pipe: Connection, request: Calibrate, paradigm: Paradigm) -> Finished
 
         threads = torch.get_num_threads()
         torch.set_num_threads(1)  # while the trials run
-        open_source(request.source, paradigm, "gafb-tcnn", progress)
+        open_source(request.source, paradigm, request.network, progress)
         torch.set_num_threads(threads)
     assert request.profile
     profile = calibrate_files(
@@ -87,6 +87,7 @@ def _train(pipe: Connection, request: Calibrate, paradigm: Paradigm) -> Finished
         request.profile,
         decoder=request.decoder,
         source=request.source,
+        network=request.network,
         refresh_from=request.refresh,
         overwrite=request.overwrite,
         progress=progress,
