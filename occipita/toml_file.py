@@ -42,6 +42,8 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise UserError(f"{path} is not UTF-8 text. Save it again with that encoding.") from None
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from None
+    if not text.strip():
+        raise UserError(f"{path} is empty. Save it again, with its keys.")
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:

@@ -74,6 +74,7 @@ def test_what_a_recording_may_really_have_used_is_allowed(load):
         (targets(8) + "position = [300, 0]", r"position\[1\]` is 300"),
         ("[targets]\nhz = 8", r"\[\[targets\]\]"),
         ("targets = []", "has 0 entries"),
+        ("\n", "is empty"),
         (targets(8) + 'action = "pause"', "beside others"),
         ('channels = ["P7", "T5"]', "T5 is there twice"),
         ('[events]\n1 = "8Hz"', r'put "1" = "8Hz" under \[events.labels\]'),

@@ -225,7 +225,7 @@ def _texts(cells: pd.Series) -> NDArray[np.object_]:
     texts = {}
     for cell, count in cells.value_counts().items():
         text = unicodedata.normalize("NFC", code_text(cell))
-        spelling, most = usual.setdefault(loosely(text), (text, count))
+        spelling, most = usual.setdefault(loosely(text).rstrip("."), (text, count))
         texts[cell] = spelling if count < most / 50 else text
     return cells.map(texts).fillna("").to_numpy(dtype=object)
 
