@@ -18,13 +18,15 @@ from pathlib import Path
 from benchmarks.harness import Figure, figures_of
 from tests.isolation import isolate, virtual_screen
 
-NAMES = ("startup", "calibration", "step", "replay", "presenter", "latency", "dashboard", "soak")
+USUAL = ("startup", "calibration", "step", "replay", "presenter", "latency", "dashboard", "memory")
+NAMES = (*USUAL, "soak", "lengths")
 FLICKERING = {"presenter", "latency", "dashboard"}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="start.py benchmark", description=__doc__)
-    parser.add_argument("names", nargs="*", default=NAMES, metavar="NAME", help=", ".join(NAMES))
+    choices = f"{', '.join(USUAL)}; and only if named: {', '.join(NAMES[len(USUAL) :])}"
+    parser.add_argument("names", nargs="*", default=USUAL, metavar="NAME", help=choices)
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures here")
     options = parser.parse_args()
     if unknown := set(options.names) - set(NAMES):
@@ -54,7 +56,7 @@ def main() -> int:
 
     if options.json:
         entries = {name: list(map(asdict, figures)) for name, figures in results.items()}
-        options.json.write_text(json.dumps(entries, indent=2), encoding="utf-8")
+        options.json.write_text(json.dumps(entries, indent=2, default=float), encoding="utf-8")
     return 0 if set(results) == set(options.names) else 1
 
 

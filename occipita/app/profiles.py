@@ -41,6 +41,7 @@ def calibrate_files(
     *,
     decoder: str = "fused",
     source: Path | None = None,
+    network: str = "gafb-tcnn",
     refresh_from: Path | None = None,
     overwrite: bool = False,
     file_options: Mapping[str, Any] | None = None,
@@ -75,13 +76,17 @@ def calibrate_files(
             note(notes[-1])
     paradigm = paradigm or recordings[0].paradigm or load_paradigm()
 
-    from occipita.calibration.calibrate import calibrate, refresh  # replay must not load torch
+    from occipita.calibration.calibrate import calibrate  # slow to import, and replay has no need
 
-    options: dict[str, Any] = {"decoder": decoder, "source": source, "progress": progress}
-    if refresh_from:
-        profile = refresh(kept, recordings, paradigm, **options)
-    else:
-        profile = calibrate(recordings, paradigm, **options)
+    profile = calibrate(
+        recordings,
+        paradigm,
+        earlier=kept,
+        decoder=decoder,
+        source=source,
+        network=network,
+        progress=progress,
+    )
     report = calibration_report(profile, notes)
     save_profile(profile, folder, [*kept, *recordings], report, overwrite)
     return profile

@@ -67,9 +67,12 @@ def replay_file(
     if not profile and ran_with.get("profile"):
         profile = _profile_beside(path)
         fitted = load_profile(profile)
+        decoder = decoder or ran_with["decoder"]
     if decoder == "network" and not fitted:
         raise UserError("The network needs a calibration. Add --profile, or leave out --decoder.")
-    decoder = decoder or (ran_with["decoder"] if ran_with.get("profile") else "fused")
+    decoder = decoder or (
+        fitted.decoders[0] if fitted and "fused" not in fitted.decoders else "fused"
+    )
     chosen, notes = _paradigm(chosen, recording, fitted)
     cues = cues_of(recording, chosen)
 

@@ -82,4 +82,4 @@ def replay(
     if show:
         from occipita.app.desktop.main import run_review
 
-        raise typer.Exit(run_review(result))
+        run_review(result)
