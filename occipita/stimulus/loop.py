@@ -13,7 +13,7 @@ from occipita.errors import UserError
 from occipita.paradigm import Paradigm
 from occipita.stimulus.guard import Guard
 from occipita.stimulus.scene import luminance_of
-from occipita.stimulus.screen import NoWindow, Screen
+from occipita.stimulus.screen import NoWindow, Preview, Screen
 from occipita.stimulus.settings import PresenterSettings
 from occipita.stimulus.status import Dropped, Failed, Ready, Status, Visibility
 from occipita.stimulus.streams import StimulusOutlets, spans_of
@@ -74,7 +74,8 @@ def open_screen(paradigm: Paradigm, settings: PresenterSettings) -> Screen:
         return NoWindow(pace_hz)
     from occipita.stimulus.window import Window
 
-    return Window(paradigm, settings, pace_hz)
+    window = Window(paradigm, settings, pace_hz)
+    return Preview(window) if window.display.self_paced else window
 
 
 def present(

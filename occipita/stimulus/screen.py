@@ -1,4 +1,4 @@
-"""What the frame loop needs of a screen, and the screen that has no window."""
+"""What the frame loop needs of a screen, and the screens that pace themselves."""
 
 import time
 from typing import Literal, Protocol
@@ -12,6 +12,7 @@ from occipita.stimulus.status import Display
 Key = Literal["enter", "escape"]
 
 CATCH_UP_S = 1.0
+LONGEST_REST_S = 0.2
 
 
 class Screen(Protocol):
@@ -45,9 +46,9 @@ class NoWindow:
         self._flip_s = local_clock()
 
     def next_flip_s(self) -> float:
-        now_s = local_clock()
-        last_s = self._flip_s if now_s - self._flip_s < CATCH_UP_S else now_s
-        return last_s + 1 / self.display.refresh_hz
+        behind_s, refresh_hz = local_clock() - self._flip_s, self.display.refresh_hz
+        frames = 1 if behind_s < CATCH_UP_S else round(behind_s * refresh_hz)
+        return self._flip_s + frames / refresh_hz
 
     def draw(self, scene: Scene, luminance: Floats) -> None:
         self.visible = not scene.hidden
@@ -63,6 +64,43 @@ class NoWindow:
 
     def close(self) -> None:
         pass
+
+
+class Preview(NoWindow):
+    """That perfect screen, and a window without vsync that shows as many of its frames as it can.
+
+    After drawing, the window rests for as long again, so software rendering leaves time to decode.
+    """
+
+    def __init__(self, window: Screen) -> None:
+        super().__init__(window.display.refresh_hz)
+        self.display = window.display
+        self._window = window
+        self._state = (False, False)
+        self._drawing = False
+        self._rested_s = 0.0
+
+    def draw(self, scene: Scene, luminance: Floats) -> None:
+        state = (scene.flickers, scene.hidden)
+        self._drawing = state != self._state or self.next_flip_s() >= self._rested_s
+        self._state = state
+        if self._drawing:
+            self._window.draw(scene, luminance)
+
+    def flip(self, due_s: float) -> tuple[float, int]:
+        flipped = super().flip(due_s)
+        if self._drawing:
+            started_s = local_clock()
+            ended_s, _ = self._window.flip(due_s)
+            self._rested_s = ended_s + min(ended_s - started_s, LONGEST_REST_S)
+            self.visible = self._window.visible
+        return flipped
+
+    def take_keys(self) -> list[Key]:
+        return self._window.take_keys()
+
+    def close(self) -> None:
+        self._window.close()
 
 
 def sleep_until(lsl_s: float) -> None:

@@ -11,6 +11,7 @@ from occipita.stimulus.status import Display
 
 PLAUSIBLE_HZ = (45.0, 550.0)
 USUAL_HZ = (60.0, 120.0, 240.0, 480.0)
+GAIN = 0.1  # the share of a time stamp's error that the clock takes on
 FRAMES_A_CYCLE = 2.1  # at two, a sine can be sampled at its zeros and vanish
 
 NO_VSYNC = (
@@ -66,11 +67,9 @@ def own_pace_hz(paradigm: Paradigm) -> float:
 class FlipClock:
     """Follows the screen's refreshes through late time stamps and dropped frames."""
 
-    def __init__(self, refresh_hz: float, flip_s: float, gain: float = 0.1) -> None:
-        """With a `gain` of 0, the clock keeps its own rhythm whenever the flips come."""
+    def __init__(self, refresh_hz: float, flip_s: float) -> None:
         self.period_s = 1 / refresh_hz
         self._refresh_s = flip_s
-        self._gain = gain
 
     def next_flip_s(self, now_s: float) -> float:
         """When a frame that is begun at `now_s` will appear."""
@@ -82,5 +81,5 @@ class FlipClock:
         frames = math.floor((flip_s - self._refresh_s) / self.period_s + 0.25)
         self._refresh_s += frames * self.period_s
         error_s = flip_s - self._refresh_s
-        self._refresh_s += self._gain * min(error_s, 0.25 * self.period_s)
+        self._refresh_s += GAIN * min(error_s, 0.25 * self.period_s)
         return max(0, frames - 1)

@@ -54,9 +54,7 @@ class Window:
                 self._set_hidden(False)
             self._prepare(paradigm)
             self.display = self._measure(pace_hz)
-            self._clock = FlipClock(
-                self.display.refresh_hz, self._swap(), gain=0 if self.display.self_paced else 0.1
-            )
+            self._clock = FlipClock(self.display.refresh_hz, self._swap())
             if not settings.simulated:  # a simulated participant sees through other windows
                 stack.enter_context(keep.presenting(on_fail="warn"))
                 lookout = threading.Thread(target=self._look_out, daemon=True)
@@ -81,11 +79,10 @@ class Window:
     def flip(self, due_s: float) -> tuple[float, int]:
         on_screen = not (self._hidden or self._minimised)
         self.visible = on_screen and not self._covered
-        if self.display.self_paced or not on_screen:
-            sleep_until(due_s)
         if on_screen:
             flip_s = self._swap()
         else:
+            sleep_until(due_s)
             self._handle.dispatch_events()
             flip_s = local_clock()
         if flip_s < due_s - self._clock.period_s / 2:  # some drivers stop waiting once covered

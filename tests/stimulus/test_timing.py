@@ -9,7 +9,8 @@ from occipita.paradigm import Paradigm, Target
 from occipita.stimulus.guard import Guard, Order
 from occipita.stimulus.loop import FrameLoop
 from occipita.stimulus.scene import Scene
-from occipita.stimulus.status import Dropped, Visibility
+from occipita.stimulus.screen import Preview
+from occipita.stimulus.status import Display, Dropped, Visibility
 from occipita.stimulus.timing import FlipClock, measure_refresh, own_pace_hz, require_showable
 
 RATES_HZ = [59.94, 60, 120, 144, 165, 240]
@@ -93,9 +94,9 @@ class Monitor:
 
 @pytest.fixture
 def play():
-    def play(monitor, scenes):
+    def play(monitor, scenes, outlets=None):
         guard, news = Guard(accepted=True), []
-        loop = FrameLoop(PARADIGM, monitor, guard, monitor)
+        loop = FrameLoop(PARADIGM, monitor, guard, outlets or monitor)
         for scene in scenes:
             guard.hear(Order(scene, 1, 0), np.inf)
             news += loop.step()
@@ -115,6 +116,27 @@ def test_dropped_frames_and_feedback_leave_the_phase_true(play, refresh_hz):
     wrong = np.abs(monitor.luminance - true).max(axis=1) > 0.015
     assert np.flatnonzero(wrong).tolist() == misses
     assert [status.frames for status in news if isinstance(status, Dropped)] == [2, 2, 2]
+
+
+def test_a_slow_window_without_vsync_skips_frames_but_the_streams_do_not(play, monkeypatch):
+    window, outlets = Monitor(25), Monitor(60)
+    window.display = Display(60, self_paced=True)
+
+    def sleep_until(time_s):
+        window.now_s = max(window.now_s, time_s)
+
+    def slow_flip(due_s):
+        window.now_s += 0.04
+        return window.now_s, 0
+
+    window.flip = slow_flip
+    monkeypatch.setattr("occipita.stimulus.screen.local_clock", lambda: window.now_s)
+    monkeypatch.setattr("occipita.stimulus.screen.sleep_until", sleep_until)
+    assert play(Preview(window), [Scene(flicker=True)] * 121 + [Scene()], outlets) == []
+    true = flicker(PARADIGM, np.arange(121) / 60, 0).luminance
+    assert outlets.luminance[:121] == pytest.approx(true)
+    assert 20 < len(window.collecting) < 30
+    assert window.collecting[-1], "the frame that ends the flicker is never skipped"
 
 
 def test_a_late_time_stamp_is_not_a_dropped_frame():

@@ -108,8 +108,7 @@ class TestOneWindow:
     def test_nothing_flickers_until_enter_accepts_the_warning(self, desktop, watch):
         watch.presenter.show(FLICKER)
         assert (watch.next_frames(20) == GREY).all()
-        warning = desktop.pixels()
-        assert 0.01 < (warning > 0).mean() < 0.2
+        watch.until(lambda: 0.01 < (desktop.pixels() > 0).mean() < 0.2)  # the warning's words
         assert not watch.markers
         desktop.press("Return")
         watch.until(lambda: Accepted() in watch.statuses and watch.is_open("flicker"))
