@@ -5,11 +5,10 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from occipita.decoder.profile import load_profile
-
 from benchmarks.harness import DEFAULT, LARGE, SMALL, Figure, command_s, scratch
 from occipita.app.profiles import calibrate_files
-from occipita.calibration.source import source_for
+from occipita.calibration.cohort import source_for
+from occipita.decoder.profile import load_profile
 from tests.recordings import write_edf
 
 

@@ -70,9 +70,7 @@ def replay_file(
         decoder = decoder or ran_with["decoder"]
     if decoder == "network" and not fitted:
         raise UserError("The network needs a calibration. Add --profile, or leave out --decoder.")
-    decoder = decoder or (
-        fitted.decoders[0] if fitted and "fused" not in fitted.decoders else "fused"
-    )
+    decoder = decoder or "fused"
     chosen, notes = _paradigm(chosen, recording, fitted)
     cues = cues_of(recording, chosen)
 

@@ -79,7 +79,8 @@ def lines(
     (left, bottom), (right, top) = known.min(axis=1), known.max(axis=1)
     margin = 0.05 * (top - bottom) or 1
     x = Axis(left, right, 52, 476)
-    y = Axis(*(y_range or (bottom - margin, top + margin)), 204, 8)
+    low, high = y_range or (bottom - margin, top + margin)
+    y = Axis(low, high, 204, 8)
     points = [np.column_stack([x.place(across), y.place(up)]).tolist() for across, up in pairs]
     named = list(zip(series, points, strict=True))
     return draw("lines", named, x, y, x_label, y_label, x.place(marks))

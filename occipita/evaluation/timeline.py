@@ -79,7 +79,7 @@ def _strip(
     lane = 30 if len(names) <= 9 else 18
     tick_s = next((s for s in TICK_STEPS_S if (stop_s - start_s) / s <= 12), TICK_STEPS_S[-1])
     spans = [
-        ("cue", names.index(cue.label), *x.place([cue.start_s, cue.stop_s]))
+        ("cue", names.index(cue.label), float(x.place(cue.start_s)), float(x.place(cue.stop_s)))
         for cue in (outcome.cue for outcome in performance.outcomes)
         if cue.stop_s > start_s and cue.start_s < stop_s
     ]
@@ -98,7 +98,7 @@ def _strip(
     if len(names) > len(evidence) and names[-1] == NO_SIGNAL:
         invalid = ~np.logical_and.reduceat(steps.valid[first:last], starts)
         edges = np.append(across, x.stop)[np.flatnonzero(np.diff(np.pad(invalid, 1)))]
-        spans += [("invalid", len(names) - 1, *ends) for ends in edges.reshape(-1, 2)]
+        spans += [("invalid", len(names) - 1, left, right) for left, right in edges.reshape(-1, 2)]
 
     return Strip(
         x=x,
