@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 from occipita.app.board import MAX_PHRASE, Page, Phrasebook
 from occipita.app.desktop.parts import Button, Choice, Item, Label, column, field, row, scrolling
 from occipita.app.engine.messages import Question
-from occipita.channels import find_channels
+from occipita.channels import SKIP, normalise
 from occipita.errors import UserError
 
 # A title, and the words on the button that says yes.
@@ -121,7 +121,9 @@ class ChannelDialog(Dialog):
             names = tuple(choice.currentText().strip() for choice in self.choices)
             if not all(names):
                 raise UserError("Give every channel a name.")
-            find_channels(names, names)  # refuses an electrode that is named twice
+            sites = [normalise(name) for name in names if name != SKIP]
+            if twice := [name for name in names if sites.count(normalise(name)) > 1]:
+                raise UserError(f"{twice[0]} is named twice. Give each channel its own name.")
             then(names)
 
         text = f"Pick or type the electrode that is plugged into each. Wanted: {', '.join(wanted)}."

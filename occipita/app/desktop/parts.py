@@ -122,13 +122,14 @@ class Choice(QComboBox):
 
     def offer(self, options: Iterable[tuple[str, Any]]) -> None:
         """Replace the options, and keep the chosen one if it is among them."""
-        chosen = self.value
+        had_options, chosen = self.count() > 0, self.value
         self.clear()
         self._values = []
         for text, value in options:
             self._values.append(value)
             self.addItem(text)
-        self.choose(chosen)
+        if had_options:
+            self.choose(chosen)
 
     def choose(self, value: Any, text: str | None = None) -> None:
         """Select `value`. One that is not on offer is added if it has a `text`."""

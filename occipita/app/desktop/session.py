@@ -1,5 +1,6 @@
 """What the screens share: who is connected, the engine, and what it last said."""
 
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
@@ -59,7 +60,8 @@ class Session(QObject):
 
     @property
     def can_start(self) -> bool:
-        return self.participant is not None and self.snapshot.phase == "ready" and not self.activity
+        free = self.snapshot.phase == "ready" and not (self.activity or self._after_close)
+        return free and self.participant is not None
 
     def open(self, participant: Participant, setup: Setup) -> None:
         """Connect, after the engine in hand has let go of its amplifier."""
@@ -83,14 +85,7 @@ class Session(QObject):
             then()
         else:
             self._after_close = then
-            self.engine.close(wait=False)
-
-    def release(self) -> None:
-        """Stop watching the engine."""
-        self._timer.stop()
-        self.engine, self.activity = None, None
-        self.snapshot = Snapshot(phase="closed")
-        self.changed.emit()
+            threading.Thread(target=self.engine.close, name="closing").start()
 
     def send(self, request: Request) -> None:
         if self.engine is None:
@@ -154,11 +149,16 @@ class Session(QObject):
                 self.activity = None
                 self.changed.emit()
             elif isinstance(event, Closed):
-                then, self._after_close = self._after_close, None
-                self.release()
-                if then:
-                    then()
+                self._closed()
         self.ticked.emit()
+
+    def _closed(self) -> None:
+        self._timer.stop()
+        self.engine, self.activity, self.snapshot = None, None, Snapshot(phase="closed")
+        then, self._after_close = self._after_close, None
+        if then:
+            then()
+        self.changed.emit()
 
 
 def name_of(paradigm: Paradigm, label: str) -> str:

@@ -1,4 +1,4 @@
-"""The alarm, and speech. Both do without where the machine has no sound or no voice."""
+"""The alarm, and speech. They do without where the machine has no sound or no voice."""
 
 import logging
 from functools import cached_property
@@ -44,20 +44,25 @@ class Alarm(QObject):
 
 
 class Voice(QObject):
+    """`engine` names one of Qt's speech plug-ins. Left out, it is the system's."""
+
+    def __init__(self, parent: QObject, engine: str = "") -> None:
+        super().__init__(parent)
+        self._engine = engine
+
     @property
     def available(self) -> bool:
-        return self._speech is not None and bool(self._speech.availableVoices())
+        return self.speech is not None and bool(self.speech.availableVoices())
 
     def say(self, text: str) -> None:
-        if self._speech and self.available:
-            self._speech.say(text)
+        if self.speech and self.available:
+            self.speech.say(text)
 
     @cached_property
-    def _speech(self) -> "QTextToSpeech | None":
+    def speech(self) -> "QTextToSpeech | None":
         try:
             from PySide6.QtTextToSpeech import QTextToSpeech
         except ImportError:
             log.exception("There is no speech")
             return None
-        engines = [name for name in QTextToSpeech.availableEngines() if name != "mock"]
-        return QTextToSpeech(self) if engines else None
+        return QTextToSpeech(self._engine, self)

@@ -1,7 +1,7 @@
 """The main window: it moves between screens, puts the engine's questions, and closes safely."""
 
 from PySide6.QtCore import QEvent, QObject, QSize, Qt
-from PySide6.QtGui import QCloseEvent, QKeyEvent
+from PySide6.QtGui import QCloseEvent, QIcon, QKeyEvent
 from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget
 
 from occipita.app.desktop.banner import Banner
@@ -18,7 +18,7 @@ from occipita.app.desktop.parts import column, open_path, panel, row
 from occipita.app.desktop.session import Session
 from occipita.app.desktop.sidebar import Sidebar
 from occipita.app.desktop.tasks import Task
-from occipita.app.desktop.theme import apply_theme
+from occipita.app.desktop.theme import STYLE_FOLDER, apply_theme
 from occipita.app.engine.messages import Answer, Closed, Finished, Notice, Question
 from occipita.app.participants import REPORT_FILE
 
@@ -29,6 +29,7 @@ PAGE_OF = {"calibration": "Calibrate", "control": "Control", "test": "Test"}
 class Window(QMainWindow):
     def __init__(self) -> None:
         super().__init__(windowTitle="Occipita")
+        self.setWindowIcon(QIcon(str(STYLE_FOLDER / "icon.svg")))
         apply_theme(self)
         self.session = session = Session(self)
         self.banner = banner = Banner()

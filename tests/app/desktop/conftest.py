@@ -49,7 +49,8 @@ class Operator:
         return dialog
 
     def leave(self):
-        for self.window in self.windows:
+        while self.windows:
+            self.window = self.windows.pop()
             self.window.leave()
             self.wait(lambda: not self.window.isVisible())
             self.window.deleteLater()

@@ -16,12 +16,14 @@ from occipita.app.board import Page, Phrasebook
 from occipita.app.desktop.dialogs import PhrasebookDialog
 from occipita.app.desktop.main import follow, showing_errors
 from occipita.app.desktop.pages.needs import HELP
+from occipita.app.desktop.sound import Voice
 from occipita.app.desktop.tasks import Task
 from occipita.app.desktop.theme import DARK, LIGHT, colors
 from occipita.app.desktop.widgets.headmap import place_of
 from occipita.app.engine.handle import Engine
 from occipita.app.engine.messages import Closed, Finished, Live, Settings, Simulated
 from occipita.app.participants import list_participants
+from occipita.decoder.steps import Command
 from occipita.lsl import configure
 from occipita.paradigm import load_paradigm, preset_names
 from occipita.simulation.participant import CHANNELS
@@ -56,6 +58,7 @@ def test_every_screen_fits_a_laptop_in_its_theme(operator, window, theme, chosen
     window.banner.fail("A long message. " * 12)
     for title in TITLES:
         window.go(title)
+        operator.qtbot.wait(10)
         picture = window.grab().toImage()
         assert picture.pixelColor(picture.width() - 4, 300) == QColor(chosen.window)
     needed = window.minimumSizeHint()
@@ -123,6 +126,20 @@ def test_nothing_hides_a_call_for_help(operator, window):
     assert banner.alarm.ringing
     operator.click(banner.dismiss_button)
     assert not banner.alarm.ringing
+
+
+def test_the_board_speaks_what_was_chosen(operator, window):
+    pytest.importorskip("PySide6.QtTextToSpeech", exc_type=ImportError)
+    page, words = window.needs, []
+    page.voice = Voice(page, "mock")  # Qt's own silent engine
+    page.voice.speech.sayingWord.connect(lambda word, *_: words.append(word))
+    window.go("Needs board")
+    page.running = True
+    yes = page.board.labels[0]
+    window.session.reported.emit(Command(1.0, yes, 1.0))
+    window.session.reported.emit(Command(1.5, yes, 1.0, "repeat"))
+    operator.wait(lambda: words)
+    assert (words, page.said.text(), page.log.topLevelItemCount()) == (["Yes"], "Yes", 1)
 
 
 def test_a_carer_edits_the_pages(operator, window):

@@ -153,17 +153,13 @@ class CheckPage(Page):
             go_on()
 
     def _check_display(self) -> None:
-        setup, paradigm, simulated = (
-            self.session.setup,
-            self.session.paradigm,
-            self.session.simulated,
-        )
+        setup, paradigm = self.session.setup, self.session.paradigm
 
         def check(_: object) -> "list[Finding]":
             from occipita.app.checks import display_findings
             from occipita.stimulus.settings import PresenterSettings
 
-            settings = PresenterSettings(setup.window, setup.screen, simulated=simulated)
+            settings = PresenterSettings(setup.window, setup.screen)
             return display_findings(paradigm, settings)
 
         self.display.say("Measuring…", "muted")

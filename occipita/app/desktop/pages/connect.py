@@ -65,17 +65,18 @@ class ConnectPage(Page):
             (self.disconnect_button, self.again_button, self.connect_button),
             (row((left, 5), (right, 6)), 1),
         )
-        self.participant.activated.connect(self._recall)
-        self.name.returnPressed.connect(self._connect)
-        self.amplifier.kind.changed.connect(self._show_participant)
-        self.paradigm.currentIndexChanged.connect(self._show_paradigm)
         self._list_monitors()
         self._list_participants()
-        self._show_paradigm()
         try:
             self._recall()
         except UserError as error:
             banner.fail(str(error))
+        self._show_paradigm()
+        self.participant.activated.connect(self._recall)
+        self.name.returnPressed.connect(self._connect)
+        self.amplifier.kind.changed.connect(self._show_participant)
+        self.amplifier.kind.changed.connect(self._suit_window)
+        self.paradigm.currentIndexChanged.connect(self._show_paradigm)
 
     def reload(self) -> None:
         session = self.session
@@ -102,7 +103,7 @@ class ConnectPage(Page):
         if first:
             self.monitor.choose(len(screens) - 1)
         self._screen_note.setText(
-            "With one screen, the squares take it over while they run. Escape comes back here."
+            "With one monitor, full screen hides this window while it runs. Escape comes back."
             if len(screens) == 1
             else "Choose the monitor that faces the participant."
         )
@@ -147,6 +148,10 @@ class ConnectPage(Page):
             )
         else:
             self._history.setText("Recordings and profiles are kept on this computer, by name.")
+
+    def _suit_window(self) -> None:
+        """The simulator is steered from here, so its squares must leave the app in sight."""
+        self.window_kind.choose("windowed" if self.amplifier.kind.value == "simulated" else "full")
 
     def _pick_paradigm(self) -> None:
         def use(path: Path) -> None:

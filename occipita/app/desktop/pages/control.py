@@ -22,7 +22,7 @@ from occipita.app.desktop.parts import (
 from occipita.app.desktop.session import Session, name_of
 from occipita.app.desktop.widgets.evidence import Evidence
 from occipita.app.desktop.widgets.plots import Traces
-from occipita.app.engine.messages import Health, Look, Outputs
+from occipita.app.engine.messages import Closed, Health, Look, Outputs
 from occipita.decoder.steps import Command
 from occipita.evaluation.wording import UNKNOWN, figure
 
@@ -190,7 +190,9 @@ class ControlPage(Page):
         self.gaze.clear()
 
     def _reported(self, event: object) -> None:
-        if isinstance(event, Command) and event.kind != "release":
+        if isinstance(event, Closed):
+            self.log.clear()
+        elif isinstance(event, Command) and event.kind != "release":
             self._last = event
             name = name_of(self.session.paradigm, event.label)
             held = " (held)" if event.kind == "repeat" else ""
