@@ -6,13 +6,16 @@ import time
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
+import numpy as np
 import psutil
+import pylsl
 import pyxdf
 
 from occipita.app.engine.handle import Engine
 from occipita.app.engine.messages import Finished, Live, Notice
 from occipita.app.replay import replay_file
 from occipita.decoder.steps import Command
+from occipita.lsl import configure
 from tests.waiting import until
 
 
@@ -85,6 +88,31 @@ class Lab:
             if not self.hung:
                 self.view = self.engine.snapshot()
             self.events.extend(events)
+
+
+@contextmanager
+def noise_amplifier(name, channels):
+    """Noise at 125 Hz in half-second bursts, as OpenBCI GUI sends it."""
+    configure()
+    info = pylsl.StreamInfo(name, "EEG", len(channels), 125, "float32", name)
+    info.set_channel_labels(list(channels))
+    closing = threading.Event()
+
+    def push():
+        outlet, random = pylsl.StreamOutlet(info), np.random.default_rng(0)
+        start_s, sent = time.monotonic(), 0
+        while not closing.wait(0.5):
+            count = int(125 * (time.monotonic() - start_s)) - sent
+            outlet.push_chunk(random.normal(0, 10, (count, len(channels))).astype(np.float32))
+            sent += count
+
+    thread = threading.Thread(target=push)
+    thread.start()
+    try:
+        yield
+    finally:
+        closing.set()
+        thread.join()
 
 
 def has_ended(process):

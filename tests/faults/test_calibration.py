@@ -2,10 +2,9 @@
 
 from collections import Counter
 
-from occipita.decoder.profile import load_profile
-
 from occipita.app.engine.messages import Calibrate, Settings, Stream
 from occipita.app.engine.trials import trials_done
+from occipita.decoder.profile import load_profile
 from occipita.paradigm import load_paradigm
 from tests.faults.lab import Lab, assert_all_end, freeze
 
@@ -30,10 +29,10 @@ def test_spoiled_redone_killed_cancelled_and_finished(person, tmp_path):
         lab.send(request)
         flickering(lab)
         trainer, presenter = lab.children()
-        person.lose(0.4)
+        person.lose(1.0)
         lab.until(lambda: lab.heard("will be repeated"))
         flickering(lab, done=0)
-        freeze(presenter, 0.3)
+        freeze(presenter, 0.5)
         lab.until(lambda: lab.heard("dropped"))
         lab.until(lambda: lab.view.trials.done == 2)
         lab.send("pause")

@@ -1,42 +1,9 @@
 """Any start order, and a question wherever the engine would have to guess."""
 
-import threading
-import time
-from contextlib import contextmanager
-
-import numpy as np
-import pylsl
-
 from occipita.acquisition.session import read_session
 from occipita.app.engine.messages import Answer, Live, Settings
-from occipita.lsl import configure
 from occipita.paradigm import load_paradigm
-from tests.faults.lab import Lab
-
-
-@contextmanager
-def amplifier(name, channels):
-    """Noise at 125 Hz in half-second bursts, as OpenBCI GUI sends it."""
-    configure()
-    info = pylsl.StreamInfo(name, "EEG", len(channels), 125, "float32", name)
-    info.set_channel_labels(list(channels))
-    closing = threading.Event()
-
-    def push():
-        outlet, random = pylsl.StreamOutlet(info), np.random.default_rng(0)
-        start_s, sent = time.monotonic(), 0
-        while not closing.wait(0.5):
-            count = int(125 * (time.monotonic() - start_s)) - sent
-            outlet.push_chunk(random.normal(0, 10, (count, len(channels))).astype(np.float32))
-            sent += count
-
-    thread = threading.Thread(target=push)
-    thread.start()
-    try:
-        yield
-    finally:
-        closing.set()
-        thread.join()
+from tests.faults.lab import Lab, noise_amplifier
 
 
 def asked(lab, kind):
@@ -49,7 +16,7 @@ def test_the_engine_may_start_first_and_asks_before_using_another_amplifiers_pro
     with Lab(Settings(paradigm, headless=True)) as lab:
         lab.send(Live(tmp_path / "out", profile, "evidence"))
         lab.until(lambda: "Looking for" in lab.view.status)
-        with amplifier("other", paradigm.channels):
+        with noise_amplifier("other", paradigm.channels):
             assert "and this is other" in asked(lab, "profile").text
             lab.send(Answer(None))
             assert lab.finished().outcome == "failed"
@@ -60,8 +27,8 @@ def test_the_engine_may_start_first_and_asks_before_using_another_amplifiers_pro
 
 def test_several_streams_and_other_electrodes_are_asked_about(tmp_path):
     with (
-        amplifier("one", ["Fz", "Cz"]),
-        amplifier("two", ["Fp1", "O1", "O2", "P3"]),
+        noise_amplifier("one", ["Fz", "Cz"]),
+        noise_amplifier("two", ["Fp1", "O1", "O2", "P3"]),
         Lab(Settings(load_paradigm(), headless=True)) as lab,
     ):
         lab.send(Live(tmp_path, seconds=3))

@@ -8,7 +8,7 @@ import pytest
 
 from occipita.app.engine.messages import Answer, Live, Settings, Stream
 from occipita.stimulus.streams import open_reader
-from tests.faults.lab import Lab, frozen
+from tests.faults.lab import Lab, frozen, noise_amplifier
 
 
 def xdotool(*words):
@@ -67,3 +67,13 @@ def test_flicker_needs_the_warning_a_visible_window_and_an_app_that_answers(
             lab.until(screen_is(reader, False), "stillness when the engine hangs")
         assert lab.stop().outcome == "done"
         assert not lab.commands()
+
+
+def test_a_screen_with_no_vsync_stops_a_real_session(paradigm, display, tmp_path, monkeypatch):
+    monkeypatch.setenv("DISPLAY", display)
+    settings = Settings(paradigm, Stream("real"), window="windowed", accepted={"flicker"})
+    with noise_amplifier("real", paradigm.channels), Lab(settings) as lab:
+        lab.send(Live(tmp_path / "out"))
+        finished = lab.finished()
+        assert finished.outcome == "failed" and "sync" in finished.text
+        assert not lab.children() and not (tmp_path / "out").exists()

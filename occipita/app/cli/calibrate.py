@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 def calibrate(
     profile: Annotated[Path, Option(metavar="DIR", help="Where to save the profile.")],
-    more_files: Annotated[list[Path] | None, Argument(hidden=True, metavar="")] = None,
+    more_files: Annotated[list[Path] | None, Argument(hidden=True, metavar="FILE")] = None,
     files: Annotated[
         list[Path] | None,
         Option("--from", metavar="FILE...", help="Learn from recordings, and run no trials."),

@@ -5,7 +5,6 @@ import logging
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -49,7 +48,7 @@ def root(
             )
         from occipita.app.desktop.main import run_app
 
-        raise typer.Exit(run_app())
+        run_app()
 
 
 def build_app() -> typer.Typer:
@@ -61,9 +60,7 @@ def build_app() -> typer.Typer:
     )
     app.callback(invoke_without_command=True)(root)
     for name in COMMANDS:
-        if find_spec(f"occipita.app.cli.{name}"):
-            module = import_module(f"occipita.app.cli.{name}")
-            app.command(name)(getattr(module, name, None) or getattr(module, f"{name}_file"))
+        app.command(name)(getattr(import_module(f"occipita.app.cli.{name}"), name))
     return app
 
 

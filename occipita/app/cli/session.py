@@ -144,11 +144,10 @@ def _line(view: Snapshot) -> str | None:
     """What is worth a line of its own. With no window, the terminal is what gives the cues."""
     if view.phase == "calibrating" and view.trials and view.trials.label:
         return f"{view.status} Look at {view.trials.label}."
-    if view.phase in ("connecting", "training", "control") or (
-        view.trials and view.trials.stage == "break"
-    ):
-        return view.status
-    return None
+    if view.phase == "training":
+        return f"Training: {list(view.training)[-1]}" if view.training else None
+    resting = view.trials and view.trials.stage == "break"
+    return view.status if resting or view.phase in ("connecting", "control") else None
 
 
 def _show_progress(view: Snapshot, progress: Progress) -> None:

@@ -39,12 +39,19 @@ ParadigmName = Annotated[
 ]
 DecoderChoice = Annotated[Decoder, Option("--decoder", help="Which decoder.")]
 Headless = Annotated[bool, Option("--headless", help="Open no window, and so show no flicker.")]
-Screen = Annotated[int, Option("--monitor", min=0, help="The presenter's monitor, from 0.")]
+Screen = Annotated[
+    int, Option("--monitor", metavar="N", min=0, help="The presenter's monitor, from 0.")
+]
 WindowChoice = Annotated[
     Window, Option("--window", help="The presenter's window. Compact stays on top, without focus.")
 ]
 Network = Annotated[bool, Option("--network", help="Search the lab's network for streams too.")]
 Accept = Annotated[
-    list[Topic] | None, Option("--accept", help="Answer yes to this question. May be repeated.")
+    list[Topic] | None,
+    Option(
+        "--accept",
+        metavar="TOPIC",
+        help="Say yes to a question: flicker, wifi, channels or profile.",
+    ),
 ]
 Out = Annotated[Path | None, Option("--out", metavar="DIR", help="Where to save. Default: dated.")]

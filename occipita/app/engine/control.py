@@ -177,11 +177,13 @@ class Control:
         status = "Paused." if front.paused else self._intake.fault or usual
         front.show(decoding=self._decoding, status=status)
         if self.latencies_ms and monotonic() - self._measured_s > 1:
-            self._measured_s = monotonic()
+            self._measured_s, faults = monotonic(), self._dispatch.broadcast.faults
+            for fault in set(faults) - set(front.view.health.output_faults):
+                front.tell(Notice(fault))
             front.show_health(
                 latency_ms=float(np.percentile(self.latencies_ms[-RECENT_STEPS:], 99)),
                 provider=self._pipeline.provider,
-                output_faults=self._dispatch.broadcast.faults,
+                output_faults=faults,
             )
 
     def _scene(self) -> Scene:

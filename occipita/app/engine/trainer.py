@@ -41,7 +41,7 @@ class Trainer:
                 message = self._pipe.recv()
                 if isinstance(message, Notice | Finished):
                     return message
-                self.stages.update(message)
+                self.stages = dict.fromkeys(self.stages, 1.0) | message
         except (EOFError, OSError):
             return Finished("failed", f"Training ended unexpectedly. See {log_file()}.")
         return None

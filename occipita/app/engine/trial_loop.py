@@ -77,17 +77,21 @@ class TrialLoop:
         self._hold("cue", Scene(cue=label, message=hint), plan.cue_s)
         intake.ended.clear()
         self._eeg.clear()
-        dropped = self._stage.dropped
+        dropped, first_s = self._stage.dropped, intake.session.time_s
         try:
-            self._hold("flicker", Scene(cue=label, flicker=True), plan.flicker_s)
-            eeg, rest_until_s = np.concatenate(self._eeg), monotonic() + plan.rest_s
+            self._hold("flicker", Scene(cue=label, flicker=True), plan.flicker_s, in_trial=True)
+            rest_until_s = monotonic() + plan.rest_s
             span = self._await_span(label)
         except Interrupted:
             self._repeated += 1
             raise
+        start, stop = (
+            max(round((intake.session.time_of(stamp) - first_s) * intake.session.stream.rate_hz), 0)
+            for stamp in (span.start_s, span.stop_s)
+        )
         frames = plan.flicker_s * (self._stage.refresh_hz or math.inf)
         dropped = self._stage.dropped - dropped if self._stage.keeps_time else 0
-        reason = spoiled_by(eeg, dropped / frames)
+        reason = spoiled_by(np.concatenate(self._eeg)[start:stop], dropped / frames)
         if reason and self._attempts < REPEATS:
             self._attempts += 1
             self._repeated += 1
@@ -106,7 +110,7 @@ class TrialLoop:
         """The flicker as it was really shown, once the EEG to its end is in."""
         session, deadline_s = self._intake.session, monotonic() + SETTLE_S
         while monotonic() < deadline_s:
-            self._hold("rest", Scene(), 0.0, redoes_last=False)
+            self._hold("rest", Scene(), 0.0, in_trial=True)
             span = next((span for span in self._intake.ended if span.text == label), None)
             if span and span.stop_s - span.start_s < 0.8 * self._plan.flicker_s:
                 break  # the presenter blanked, or began late
@@ -138,12 +142,12 @@ class TrialLoop:
             if "redo" in self._turn("rest", Scene(title=title, fault=fault or "")):
                 self._redo_last()
 
-    def _hold(self, part: Part, scene: Scene, seconds: float, redoes_last: bool = True) -> None:
+    def _hold(self, part: Part, scene: Scene, seconds: float, in_trial: bool = False) -> None:
         """Show a scene for at least one turn. Anything amiss interrupts it."""
         end_s = monotonic() + seconds
         while True:
-            if "redo" in self._turn(part, scene):
-                if redoes_last and part != "flicker":
+            if "redo" in self._turn(part, scene, in_trial):
+                if not in_trial:
                     self._redo_last()
                 raise Interrupted
             if self._front.paused or self._intake.fault:
@@ -158,7 +162,7 @@ class TrialLoop:
             self._todo.appendleft(event.text)
             self._repeated += 1
 
-    def _turn(self, part: Part, scene: Scene) -> list[object]:
+    def _turn(self, part: Part, scene: Scene, in_trial: bool = False) -> list[object]:
         """Keep everything moving for a moment, and return the operator's orders."""
         front, intake, done = self._front, self._intake, self._total - len(self._todo)
         captions = front.captions.by_label
@@ -166,7 +170,7 @@ class TrialLoop:
         intake.frames()
         batch = intake.samples()
         intake.account(batch)
-        if part == "flicker":
+        if in_trial:
             self._eeg.append(batch.samples[:, self._columns])
         if self._trainer and isinstance(word := self._trainer.poll(), Finished):
             raise UserError(word.text)  # better now than after all the trials

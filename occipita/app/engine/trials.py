@@ -3,7 +3,7 @@
 import secrets
 from pathlib import Path
 
-from occipita.acquisition.session import read_journal
+from occipita.acquisition.session import is_session, read_journal
 from occipita.calibration.schedule import calibration_order
 from occipita.errors import UserError
 from occipita.paradigm import Paradigm
@@ -12,7 +12,7 @@ from occipita.paradigm import Paradigm
 def recordings_in(folder: Path, paradigm: Paradigm) -> dict[Path, list[str]]:
     """A calibration's files that hold whole trials, and the class of each trial."""
     found = {}
-    for path in sorted(folder.glob("calibration*.xdf")):
+    for path in filter(is_session, sorted(folder.glob("calibration*.xdf"))):
         journal = read_journal(path)
         theirs = journal.paradigm
         if labels := [event.text for event in journal.events if event.text in theirs.classes]:

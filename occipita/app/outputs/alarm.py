@@ -1,5 +1,6 @@
 """The sound that tells a carer that control has been lost."""
 
+import atexit
 import logging
 import sys
 import threading
@@ -12,7 +13,9 @@ def sound_alarm() -> None:
     logging.getLogger(__name__).warning("Alarm")
     if sys.stderr and sys.stderr.isatty():
         print("\a", end="", file=sys.stderr, flush=True)
-    threading.Thread(target=_play, name="alarm").start()  # not a daemon: it sounds to its end
+    thread = threading.Thread(target=_play, name="alarm", daemon=True)
+    thread.start()
+    atexit.register(thread.join, 5.0)  # it sounds to its end, but a stuck device is not waited for
 
 
 def _play() -> None:
