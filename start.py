@@ -24,7 +24,7 @@ VENV = ROOT / ".venv"
 SUPPORTED = ("3.12", "3.11")  # ONNX Runtime needs 3.11, and PsychoPy stops at 3.12
 WINDOWS = sys.platform == "win32"
 
-# What Qt, PsychoPy and the alarm load, and the Debian package of each.
+# What Qt, its speech, PsychoPy and the alarm load, and the Debian package of each.
 LIBRARIES = {
     "libEGL.so.1": "libegl1",
     "libGL.so.1": "libgl1",
@@ -38,6 +38,9 @@ LIBRARIES = {
     "libgssapi_krb5.so.2": "libgssapi-krb5-2",
     "libportaudio.so.2": "libportaudio2",
     "libpulse.so.0": "libpulse0",
+    "libspeechd.so.2": "libspeechd2",
+    "libva-drm.so.2": "libva-drm2",
+    "libva.so.2": "libva2",
     "libxcb-cursor.so.0": "libxcb-cursor0",
     "libxcb-icccm.so.4": "libxcb-icccm4",
     "libxcb-image.so.0": "libxcb-image0",

@@ -10,7 +10,7 @@ from occipita.acquisition.files.read import read_contents
 from occipita.acquisition.session import read_journal
 from occipita.app.limits import check_settings
 from occipita.app.profiles import paradigm_for
-from occipita.app.results import Results, check_output
+from occipita.app.results import Results, check_replay_output
 from occipita.decoder import pipeline
 from occipita.decoder.profile import Profile, load_profile
 from occipita.decoder.steps import Steps
@@ -92,7 +92,7 @@ def replay_file(
 
 def save_replay(replay: Replay, folder: Path, overwrite: bool = False) -> dict[str, Any]:
     """Write the output folder, and give its summary."""
-    check_output(folder, overwrite)
+    check_replay_output(folder, overwrite)
     results = Results(folder, replay.paradigm)
     results.add(replay.steps)
     return results.finish(

@@ -19,19 +19,26 @@ from occipita.evaluation.session import Session, decoded_classes, describe
 from occipita.paradigm import Paradigm
 from occipita.recording import Cue
 
-__all__ = ["Results", "check_output", "check_writable", "describe"]
+__all__ = ["Results", "check_output", "check_replay_output", "check_writable", "describe"]
 
 RESULT_FILES = ("windows.csv", "commands.csv", "summary.json", "report.html")
-IRREPLACEABLE = ("session.xdf", "profile", "manifest.json")
 
 
-def check_output(folder: Path, overwrite: bool = False) -> None:
-    """Refuse a folder in which writing would lose something. `overwrite` allows only a replay's."""
+def check_output(folder: Path) -> None:
+    """Refuse a folder in which a live session would replace something."""
     check_writable(folder)
-    if any((folder / name).exists() for name in IRREPLACEABLE):
-        raise UserError(f"{folder} holds a session or a profile. Choose another output folder.")
-    if not overwrite and any((folder / name).exists() for name in RESULT_FILES):
-        raise UserError(f"{folder} already holds results. Choose another output folder.")
+    if name := _first_of(folder, "session.xdf", "profile", *RESULT_FILES):
+        held = "a session" if name == "session.xdf" else name
+        raise UserError(f"{folder} already holds {held}. Choose another output folder.")
+
+
+def check_replay_output(folder: Path, overwrite: bool = False) -> None:
+    """The same for a replay. `overwrite` gives up only what another replay could make again."""
+    check_writable(folder)
+    if _first_of(folder, "session.xdf", "manifest.json"):
+        raise UserError(f"{folder} is a session or a profile. Choose another output folder.")
+    if not overwrite and (name := _first_of(folder, *RESULT_FILES)):
+        raise UserError(f"{folder} already holds {name}. Choose another, or add --overwrite.")
 
 
 def check_writable(folder: Path) -> None:
@@ -121,6 +128,10 @@ class Results:
     def close(self) -> None:
         for file in (self._spool, self._windows_csv, self._commands_csv):
             file.close()
+
+
+def _first_of(folder: Path, *names: str) -> str | None:
+    return next((name for name in names if (folder / name).exists()), None)
 
 
 def _csv_line(cells: Iterable[str]) -> str:

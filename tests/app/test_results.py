@@ -7,7 +7,7 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 
-from occipita.app.results import Results, check_output, describe
+from occipita.app.results import Results, check_output, check_replay_output, describe
 from occipita.decoder.steps import Command, Steps
 from occipita.errors import UserError
 from occipita.paradigm import parse_paradigm
@@ -109,10 +109,14 @@ def test_nothing_is_overwritten_unasked(tmp_path):
     check_output(tmp_path / "new" / "deeper")
     with pytest.raises(UserError, match="not a folder"):
         check_output(tmp_path / "notes.txt" / "out")
-    (tmp_path / "report.html").touch()
-    with pytest.raises(UserError, match="already holds results"):
+    (tmp_path / "profile").mkdir()
+    check_replay_output(tmp_path)
+    with pytest.raises(UserError, match="already holds profile"):
         check_output(tmp_path)
-    check_output(tmp_path, overwrite=True)
+    (tmp_path / "report.html").touch()
+    with pytest.raises(UserError, match="already holds report"):
+        check_replay_output(tmp_path)
+    check_replay_output(tmp_path, overwrite=True)
     (tmp_path / "session.xdf").touch()
-    with pytest.raises(UserError, match="holds a session"):
-        check_output(tmp_path, overwrite=True)
+    with pytest.raises(UserError, match="is a session"):
+        check_replay_output(tmp_path, overwrite=True)

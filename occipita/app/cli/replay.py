@@ -53,13 +53,13 @@ def replay(
 ) -> None:
     """Decode a recording as if it were live, and write the results and a report."""
     from occipita.app.replay import replay_file, save_replay
-    from occipita.app.results import check_output, describe
+    from occipita.app.results import check_replay_output, describe
     from occipita.folders import data_folder, dated_folder
 
     if show and not has_screen():
         raise UserError("--show needs a screen, and there is none here. Leave it out.")
     if out:
-        check_output(out, overwrite)
+        check_replay_output(out, overwrite)
     with progress_bar() as progress:
         result = replay_file(
             file,
