@@ -10,7 +10,8 @@ import torch
 from occipita.arrays import Floats
 from occipita.calibration.cohort import settings_for, source_for
 from occipita.calibration.source import Source, key_of, load_source, weights_of
-from occipita.calibration.trisdann import PAPER, Settings, align, train
+from occipita.calibration.tegan import train_any, training_paradigm
+from occipita.calibration.trisdann import PAPER, Settings, align
 from occipita.calibration.windows import Person, fit_person
 from occipita.decoder.network import NetworkModel, NetworkScorer
 from occipita.decoder.signal import Trial
@@ -50,17 +51,20 @@ def adapt(
     """
     source = open_source(source, paradigm, network, progress)
     settings = settings or _settings_of(source, paradigm)
-    person = fit_person(trials, paradigm, settings)
+    person = fit_person(trials, training_paradigm(paradigm, network), settings)
     model, stage = source.network(settings.dropout), settings.fine_tune
-    align(model, source.draw, person.real, settings.align, settings.domain_weight, seed, progress)
+    if network != "tegan":  # which has two stages of its own
+        align(
+            model, source.draw, person.real, settings.align, settings.domain_weight, seed, progress
+        )
 
     final = replace(stage, rate=stage.rate / 2, steps=round(FINAL_SHARE * stage.steps))
     first = replace(stage, steps=stage.steps - final.steps) if held_out else stage
-    train(model, person.draw, first, seed, progress, "Fine-tuning the network")
+    train_any(model, person.draw, first, seed, progress, "Fine-tuning the network")
     exported = before = export_checked(model, person)
     if held_out:
         person = person.learning_from([*trials, *held_out])
-        train(model, person.draw, final, seed + 1, progress, "Finishing the network")
+        train_any(model, person.draw, final, seed + 1, progress, "Finishing the network")
         exported = export_checked(model, person)
     weights = weights_of(model, halved=True) | {"taps": person.taps}
     return Adapted(exported, before, model.front.filters_hz(), weights)
@@ -93,7 +97,7 @@ def _settings_of(source: Source, paradigm: Paradigm) -> Settings:
 def export_checked(network: Network, person: Person) -> NetworkModel:
     """Export the network behind the person's input filter, and hold it to torch's answers."""
     deployed = Deployed(network, person.taps)
-    example = torch.tensor(person.examples).float()
+    example = torch.tensor(person.examples[:, : len(person.taps) - 1 + network.samples]).float()
     model = NetworkModel(export_onnx(deployed, example[:1], person.precision))
     with torch.no_grad():
         expected = deployed(example).exp().numpy()

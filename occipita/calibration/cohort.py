@@ -31,7 +31,7 @@ from occipita.simulation.sessions import simulate_calibration
 SHIPPED = Path(models.__file__).parent / "source"
 PEOPLE = 48
 FIRST_SEED = 1_000_000  # far from the seeds that a demo or a test would pick
-RESPONDERS: tuple[Responder, ...] = ("typical", "weak", "typical", "strong")
+RESPONDERS: tuple[Responder, ...] = ("weak", "typical", "weak")  # who have the most to teach
 FLICKER_S = 80.0  # of each person, over all classes
 
 

@@ -13,7 +13,8 @@ import torch
 from pydantic import BaseModel, ConfigDict
 
 from occipita.arrays import Floats, Ints
-from occipita.calibration.trisdann import PRODUCT, Settings, seeded, train
+from occipita.calibration.tegan import train_any, training_paradigm
+from occipita.calibration.trisdann import PRODUCT, Settings, seeded
 from occipita.calibration.windows import fit_person, pooled, shape_of
 from occipita.channels import normalise
 from occipita.decoder.signal import RATE_HZ, Trial
@@ -96,11 +97,17 @@ def pretrain(
     key = key_of(paradigm, network, settings)
     with seeded(seed):
         model = build_network(network, key.shape(), settings.dropout)
-    cohort = [fit_person(trials, paradigm, settings) for trials in people]
+    if settings.wide_start:
+        model.front.widen()
+    cohort = [
+        fit_person(trials, training_paradigm(paradigm, network), settings) for trials in people
+    ]
     if not cohort:
         raise UserError("There is nobody to pre-train on. Give at least one person's recordings.")
     draw = pooled([person.draw for person in cohort])
-    train(model, draw, settings.pretrain, seed, progress, "Training the source model")
+    train_any(
+        model, draw, settings.pretrain, seed, progress, "Training the source model", source=True
+    )
     windows, labels = pooled([person.real for person in cohort])(
         KEPT_WINDOWS, np.random.default_rng(seed)
     )
@@ -124,8 +131,8 @@ def require_unused(folder: Path) -> None:
     if (folder / FILE).exists():
         raise UserError(f"{folder} already holds a source. Choose another folder.")
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+        tempfile.TemporaryFile(dir=nearest).close()
     except OSError as error:
         raise UserError(f"Cannot write to {folder}: {error.strerror}. Choose another.") from error
 
@@ -133,6 +140,7 @@ def require_unused(folder: Path) -> None:
 def save_source(source: Source, folder: Path) -> None:
     """Write one file, whole or not at all, and with no pickle in it."""
     require_unused(folder)
+    folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch:
         np.savez_compressed(
             Path(scratch, FILE),

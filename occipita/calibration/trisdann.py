@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -30,6 +30,7 @@ class Stage:
     steps: int
     anneal: bool = False  # a short warm-up, and then a cosine down to 0
     filter_pace: float = 1.0  # of the Gabor parameters, which are in hertz, against `rate`
+    fan_in: float = math.inf  # a unit with more inputs than this learns slower in proportion
     weight_decay: float = 1e-4
     prior_weight: float = 0.01  # λ
 
@@ -41,17 +42,22 @@ class Settings:
     fine_tune: Stage
     dropout: float | None = None  # None: the backbone's own
     domain_weight: float = 0.5
+    wide_start: bool = False  # whether the filters start as wide as the targets' harmonics
     components: int | None = None  # of whitened EEG; None: the electrodes, average-referenced
     synthetic_share: float = 0.0  # of the windows drawn; needs `components`
 
 
 # The paper counts epochs and never gives their size. Here one is ten steps.
 PAPER = Settings(Stage(1e-2, 256, 2500), Stage(1e-4, 256, 600), Stage(1e-5, 64, 400))
+_BRISK = Stage(
+    6e-3, 64, 3000, anneal=True, filter_pace=4, fan_in=200, weight_decay=0, prior_weight=1e-5
+)
 PRODUCT = Settings(
-    Stage(2e-3, 64, 3000, anneal=True, filter_pace=10, weight_decay=0),
-    Stage(1e-4, 32, 30, weight_decay=0),
-    Stage(1e-3, 64, 300, anneal=True, filter_pace=30, weight_decay=0),
+    _BRISK,
+    replace(_BRISK, rate=1e-3, batch=32, steps=30, anneal=False),
+    replace(_BRISK, steps=300, filter_pace=8),
     dropout=0.0,
+    wide_start=True,
     components=4,
     synthetic_share=0.9,
 )
@@ -160,17 +166,19 @@ def _optimise(
 ) -> None:
     """Step `weights` and the front end. Leaves the network on the CPU, in evaluation mode."""
     groups: list[dict[str, Any]] = [
-        {"params": list(weights), "weight_decay": stage.weight_decay},
-        {"params": list(network.front.parameters())},
+        {"params": list(network.front.parameters()), "pace": stage.filter_pace}
     ]
+    for weight in weights:
+        pace = min(stage.fan_in / math.prod(weight.shape[1:]), 1)
+        groups.append({"params": [weight], "weight_decay": stage.weight_decay, "pace": pace})
     optimiser = torch.optim.Adam(groups, fused=True)
     # Gradients that have all but vanished are denormal numbers, and those are ten times slower.
     torch.set_flush_denormal(True)
     try:
         for step in range(stage.steps):
             rate = stage.rate * (_annealed((step + 0.5) / stage.steps) if stage.anneal else 1)
-            for group, pace in zip(optimiser.param_groups, (1, stage.filter_pace), strict=True):
-                group["lr"] = rate * pace
+            for group in optimiser.param_groups:
+                group["lr"] = rate * group["pace"]
             optimiser.zero_grad()
             (loss() + stage.prior_weight * network.front.prior_loss()).backward()
             optimiser.step()

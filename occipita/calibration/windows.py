@@ -19,6 +19,7 @@ LOW_PASS_HZ = 50.0  # of the paper's input
 DEAD_SHARE = 0.1  # an electrode that is invalid more often than this is left out
 PEOPLE_A_BATCH = 8
 EXAMPLES = 32
+BOOST = 1.2  # cleaning leaves a weak response smaller than it is
 
 
 def shape_of(paradigm: Paradigm, settings: Settings = PRODUCT) -> Shape:
@@ -88,7 +89,7 @@ class Person:
         first, second = self._background[rng.choice(self._starts, (2, count))]
         windows = np.cos(angle) * first + np.sin(angle) * second
         looking = labels != idle
-        size = rng.lognormal(0, 0.15, (looking.sum(), 1, 1))
+        size = BOOST * rng.lognormal(0, 0.15, (looking.sum(), 1, 1))
         windows[looking] += size * self._response[self._starts_of(labels[looking], rng)]
         return windows, labels
 

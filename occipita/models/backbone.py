@@ -20,6 +20,11 @@ class Shape:
         return len(self.hz) + 1
 
 
+def unit_power(windows: Tensor) -> Tensor:
+    """Each window (batch, channels, samples), scaled to a mean square of 1."""
+    return windows / (windows.square().mean(dim=(1, 2), keepdim=True) + 1e-12).sqrt()
+
+
 class Backbone(nn.Module):
     """Features, and the label head that turns them into logits.
 

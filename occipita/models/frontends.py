@@ -36,6 +36,9 @@ class FrontEnd(nn.Module):
     def constrain(self) -> None:
         """Put the parameters back within their bounds, after a step of the optimiser."""
 
+    def widen(self) -> None:
+        """Before training, make each learned filter cover its harmonic of all the targets."""
+
     def filters_hz(self) -> tuple[tuple[float, float], ...]:
         """Each learned filter's centre and σ."""
         return ()
@@ -101,6 +104,7 @@ class GaborBank(FilterBank):
     def __init__(self, shape: Shape) -> None:
         super().__init__(shape)
         self.top_hz = max(CENTRE_HZ[1], max(shape.hz))
+        self.span_hz = max(shape.hz) - min(shape.hz)
         centres_hz = torch.arange(1.0, BANDS + 1) * (min(shape.hz) + max(shape.hz)) / 2
         self.centre_hz = nn.Parameter(centres_hz.clamp(CENTRE_HZ[0], self.top_hz))
         self.sigma_hz = nn.Parameter(torch.full((BANDS,), START_SIGMA_HZ))
@@ -121,6 +125,11 @@ class GaborBank(FilterBank):
         bandwidth = (10 * (2 - self.sigma_hz).relu() + 5 * (self.sigma_hz - 15).relu()).mean()
         difference = (self.sigma_hz[:, None] - self.sigma_hz).abs().sum() / (BANDS * (BANDS - 1))
         return frequency + alpha * bandwidth + beta * difference
+
+    def widen(self) -> None:
+        self.sigma_hz.data = (torch.arange(1, BANDS + 1) * self.span_hz / 2).clamp(
+            START_SIGMA_HZ, 15
+        )
 
     def constrain(self) -> None:
         self.centre_hz.data.clamp_(CENTRE_HZ[0], self.top_hz)

@@ -5,23 +5,22 @@ from pkgutil import resolve_name
 from torch import Tensor, nn
 
 from occipita.errors import UserError
-from occipita.models.backbone import Backbone, Shape
+from occipita.models.backbone import Backbone, Shape, unit_power
 from occipita.models.frontends import FixedBank, FrontEnd, GaborBank
 
 FRONT_ENDS = {"none": FrontEnd, "fb": FixedBank, "gafb": GaborBank}
-BACKBONES = {"tcnn": "TCNN", "eegnet": "EEGNet", "ssvepformer": "SSVEPFormer", "ccnn": "CCNN"}
-NETWORKS = (
-    *(f"{front}-{back}" for back in BACKBONES if back != "ccnn" for front in FRONT_ENDS),
-    "ccnn",
-)
+BACKBONES = {"tcnn": "TCNN", "eegnet": "EEGNet", "ssvepformer": "SSVEPFormer"}
+BARE = {"ccnn": "CCNN", "tegan": "TEGAN"}  # these take no front end
+NETWORKS = (*(f"{front}-{back}" for back in BACKBONES for front in FRONT_ENDS), "ccnn")
+CHOICES = (*NETWORKS, "tegan")  # TEGAN has a training of its own, in calibration/tegan.py
 
 
 class Network(nn.Module):
     """Windows (batch, channels, samples) to logits (batch, classes)."""
 
-    def __init__(self, front: FrontEnd, backbone: Backbone) -> None:
+    def __init__(self, front: FrontEnd, backbone: Backbone, samples: int) -> None:
         super().__init__()
-        self.front, self.backbone = front, backbone
+        self.front, self.backbone, self.samples = front, backbone, samples
 
     @property
     def head(self) -> nn.Module:
@@ -31,8 +30,7 @@ class Network(nn.Module):
     def features(self, windows: Tensor) -> Tensor:
         """(batch, backbone.feature_count): what the label head and the domain head see."""
         # Scaling each window keeps an artefact, or a change of gain, from passing for a response.
-        power = windows.square().mean(dim=(1, 2), keepdim=True)
-        return self.backbone(self.front(windows / (power + 1e-12).sqrt()))
+        return self.backbone(self.front(unit_power(windows)))
 
     def forward(self, windows: Tensor) -> Tensor:
         return self.head(self.features(windows))
@@ -44,10 +42,10 @@ class Network(nn.Module):
 
 
 def build_network(name: str, shape: Shape, dropout: float | None = None) -> Network:
-    """One of NETWORKS, with weights from torch's generator. A dropout of None is its paper's."""
-    if name not in NETWORKS:
-        raise UserError(f"There is no network '{name}'. Choose one of {', '.join(NETWORKS)}.")
+    """One of CHOICES, with weights from torch's generator. A dropout of None is its paper's."""
+    if name not in CHOICES:
+        raise UserError(f"There is no network '{name}'. Choose one of {', '.join(CHOICES)}.")
     front_name, _, backbone_name = name.rpartition("-")
     front = FRONT_ENDS[front_name or "none"](shape)
-    backbone = resolve_name(f"occipita.models.{backbone_name}:{BACKBONES[backbone_name]}")
-    return Network(front, backbone(shape, front.bands, dropout))
+    backbone = resolve_name(f"occipita.models.{backbone_name}:{(BACKBONES | BARE)[backbone_name]}")
+    return Network(front, backbone(shape, front.bands, dropout), shape.samples)
