@@ -17,18 +17,16 @@ FLAGS = int(Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignTop | Qt.TextF
 
 def rasterise(text: Text) -> NDArray[np.uint8]:
     """The ink's coverage (rows, columns), no larger than the text's box."""
-    _application()
     words = text.text[:LONGEST]
     box = QRect(0, 0, max(1, text.width), max(1, text.height))
-    font = QFont(FAMILIES)
-    font.setBold(text.bold)
-    font.setPixelSize(max(SMALLEST_PX, text.font_px))
+    font_px = max(SMALLEST_PX, text.font_px)
     while True:
-        bounds = QFontMetrics(font).boundingRect(box, FLAGS, words)
+        font, metrics = _font(font_px, text.bold)
+        bounds = metrics.boundingRect(box, FLAGS, words)
         excess = max(bounds.width() / box.width(), (bounds.height() / box.height()) ** 0.5)
-        if excess <= 1 or font.pixelSize() <= SMALLEST_PX:
+        if excess <= 1 or font_px == SMALLEST_PX:
             break
-        font.setPixelSize(max(SMALLEST_PX, int(font.pixelSize() / max(excess, 1.08))))
+        font_px = max(SMALLEST_PX, int(font_px / max(excess, 1.08)))
     width, height = min(bounds.width() + 4, box.width()), min(bounds.height(), box.height())
     image = QImage(width, max(1, height), QImage.Format.Format_Alpha8)
     image.fill(0)
@@ -38,6 +36,15 @@ def rasterise(text: Text) -> NDArray[np.uint8]:
     painter.end()
     rows = np.frombuffer(image.constBits(), np.uint8).reshape(image.height(), -1)
     return rows[:, :width].copy()
+
+
+@cache
+def _font(font_px: int, bold: bool) -> tuple[QFont, QFontMetrics]:
+    _application()
+    font = QFont(FAMILIES)
+    font.setBold(bold)
+    font.setPixelSize(font_px)
+    return font, QFontMetrics(font)
 
 
 @cache
