@@ -75,4 +75,4 @@ def test_an_openvibe_file_gives_the_trials_of_its_edf_copy(shared_data):
     for one, other in zip(found, expected, strict=True):
         mine = gdf.eeg[round(one.start_s * 256) : round(one.stop_s * 256)]
         theirs = edf.eeg[round(other.start_s * 256) : round(other.stop_s * 256)]
-        assert mine == pytest.approx(theirs, abs=0.01)
+        assert mine[1:] == pytest.approx(theirs[:-1], abs=0.01)  # its cues are a sample later
