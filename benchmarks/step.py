@@ -10,11 +10,12 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-from occipita.decoder.pipeline import Pipeline
-from occipita.decoder.profile import load_profile
+from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import DEFAULT, RIGS, Figure, Rig, percentile_ms, scratch
 from occipita.calibration.trials import trials_of
+from occipita.decoder.pipeline import Pipeline
+from occipita.decoder.profile import load_profile
 from occipita.decoder.signal import RATE_HZ, STEP_S
 from occipita.frames import Frames
 from start import python_in
@@ -27,7 +28,8 @@ WARM_UP_STEPS = 50
 def run() -> Iterator[Figure]:
     install_peers()
     for rig in RIGS:
-        seconds = step_times_s(rig)
+        with threadpool_limits(1):  # as in the engine
+            seconds = step_times_s(rig)
         ours_ms = percentile_ms(seconds, 50)
         yield Figure(f"One step, median ({rig})", ours_ms, "ms")
         p99_ms = percentile_ms(seconds, 99)
