@@ -49,11 +49,12 @@ class Session:
         paradigm: Paradigm,
         path: Path | None = None,
         settings: Mapping[str, Any] | None = None,
+        skips: bool = True,  # to the present; pointless where nothing is being decoded
     ) -> None:
         configure()
         self.stream, self.path = amplifier.stream, path
         self.lost_s = 0.0
-        self._amplifier = amplifier
+        self._amplifier, self._skips = amplifier, skips
         self._recorder = path and session.start_recorder(
             path, self.stream, paradigm, settings or {}, local_clock()
         )
@@ -117,7 +118,7 @@ class Session:
         valid = ~np.isnan(samples).all(axis=1)
         controls = [self.control("reconnect")] if restarted else []
         skipped_s = 0.0
-        if valid.any():
+        if self._skips and valid.any():
             oldest_s = (self._handed + int(valid.argmax())) / self.stream.rate_hz
             if self.time_of(local_clock()) - oldest_s > STALE_S:
                 skipped_s = len(samples) / self.stream.rate_hz

@@ -8,7 +8,7 @@ import numpy as np
 from occipita.paradigm import Paradigm
 
 
-def calibration_order(paradigm: Paradigm, seed: int, done: Sequence[str] = ()) -> list[str]:
+def calibration_order(paradigm: Paradigm, seed: int | None, done: Sequence[str] = ()) -> list[str]:
     """The class of each trial still to run, after the trials `done`.
 
     A random order goes in rounds with one trial a class, so that drift and fatigue fall on all

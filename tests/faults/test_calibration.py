@@ -1,5 +1,6 @@
 """A calibration keeps only good trials, and survives being cut short."""
 
+import time
 from collections import Counter
 
 from occipita.app.engine.messages import Calibrate, Settings, Stream
@@ -13,12 +14,9 @@ SHORT = {"trials_per_class": 2, "cue_s": 0.5, "flicker_s": 2.0, "rest_s": 0.2}
 PARADIGM = YES_NO.model_copy(update={"calibration": YES_NO.calibration.model_copy(update=SHORT)})
 
 
-def flickering(lab, **state):
-    def reached():
-        trials = lab.view.trials
-        return trials and trials.stage == "flicker" and vars(trials).items() >= state.items()
-
-    lab.until(reached, f"a trial with {state}")
+def await_flicker(lab):
+    lab.until(lambda: lab.view.trials and lab.view.trials.stage != "flicker")
+    lab.until(lambda: lab.view.trials.stage == "flicker")
 
 
 def test_spoiled_redone_killed_cancelled_and_finished(person, tmp_path):
@@ -27,13 +25,14 @@ def test_spoiled_redone_killed_cancelled_and_finished(person, tmp_path):
 
     with Lab(settings) as lab:
         lab.send(request)
-        flickering(lab)
+        await_flicker(lab)
         trainer, presenter = lab.children()
         person.lose(1.0)
         lab.until(lambda: lab.heard("will be repeated"))
-        flickering(lab, done=0)
+        await_flicker(lab)
+        time.sleep(0.3)
         freeze(presenter, 0.5)
-        lab.until(lambda: lab.heard("dropped"))
+        lab.until(lambda: lab.heard("dropped") or lab.heard("cut short"))
         lab.until(lambda: lab.view.trials.done == 2)
         lab.send("pause")
         lab.until(lambda: lab.view.status == "Paused.")

@@ -47,7 +47,7 @@ def demo(
     trials = dated_folder(folder, "calibration")
     test = CuedTest(rounds=2, limit_s=4.0, gap_s=1.0, idle_s=6.0, seed=seed)
     requests = [
-        Calibrate(trials, trials / "profile"),
+        Calibrate(trials, trials / "profile", seed=seed),
         Live(folder, trials / "profile", test=test, kind="demo"),
     ]
     commands: list[Command] = []

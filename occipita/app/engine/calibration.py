@@ -23,12 +23,14 @@ def run_calibration(rig: Rig, request: Calibrate) -> Finished:
     check_writable(folder)
     if request.profile:
         check_new_profile(request.profile, request.overwrite)
-    done, todo = plan_trials(folder, paradigm, refreshing=request.refresh is not None)
+    done, todo = plan_trials(folder, paradigm, request.refresh is not None, request.seed)
     if done:
         rig.front.tell(Notice(f"Going on from the {len(done)} trials in {folder}.", "info"))
     try:
         with ExitStack() as stack:
-            trainer = request.profile and stack.enter_context(closing(Trainer(request, paradigm)))
+            trainer = None
+            if request.profile:
+                trainer = stack.enter_context(closing(Trainer(request, paradigm)))
             if todo:
                 _record(rig, paradigm, folder, todo, len(done), trainer)
             paths = list(recordings_in(folder, paradigm))

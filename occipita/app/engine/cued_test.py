@@ -1,6 +1,5 @@
 """The cued online test: which square to cue at each moment."""
 
-import secrets
 from collections import deque
 
 import numpy as np
@@ -19,8 +18,7 @@ class Cueing:
     def __init__(self, plan: CuedTest, paradigm: Paradigm) -> None:
         self._plan = plan
         classes = paradigm.classes if plan.idle_s else paradigm.labels
-        seed = secrets.randbits(32) if plan.seed is None else plan.seed
-        self._todo = deque(in_rounds([classes] * plan.rounds, np.random.default_rng(seed)))
+        self._todo = deque(in_rounds([classes] * plan.rounds, np.random.default_rng(plan.seed)))
         self._total, self._repeated = len(self._todo), 0
         self._until_s: float | None = None
         self.cue: str | None = None

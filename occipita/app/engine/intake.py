@@ -30,9 +30,15 @@ class Intake:
     """One recording, whose time starts at 0. With no `path`, nothing is saved."""
 
     def __init__(
-        self, rig: Rig, stage: Stage, paradigm: Paradigm, path: Path | None = None, **settings: Any
+        self,
+        rig: Rig,
+        stage: Stage,
+        paradigm: Paradigm,
+        path: Path | None = None,
+        decodes: bool = False,
+        **settings: Any,
     ) -> None:
-        self.session = Session(rig.amplifier, paradigm, path, settings)
+        self.session = Session(rig.amplifier, paradigm, path, settings, skips=decodes)
         if stage.refresh_hz:
             self.session.note(refresh_hz=stage.refresh_hz)
         self.ended: list[Span] = []  # for the caller to clear

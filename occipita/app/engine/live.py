@@ -58,6 +58,7 @@ def run_live(rig: Rig, request: Live) -> Finished:
             stage,
             paradigm,
             folder / "session.xdf",
+            decodes=True,
             kind=request.kind,
             decoder=request.decoder,
             profile=request.profile and str(request.profile),
@@ -79,9 +80,11 @@ def run_live(rig: Rig, request: Live) -> Finished:
         summary, error = None, error or explain(failure)
     if error:
         return Finished("failed", error, folder, request.profile, summary=summary)
-    outcome = "done" if completed or not request.test else "cancelled"
+    cancelled = request.test and not completed
     text = f"The session is saved in {folder}."
-    return Finished(outcome, text, folder, request.profile, summary=summary)
+    return Finished(
+        "cancelled" if cancelled else "done", text, folder, request.profile, summary=summary
+    )
 
 
 def _run(rig: Rig, control: Control, intake: Intake) -> tuple[bool, str | None]:

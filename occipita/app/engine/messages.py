@@ -75,6 +75,7 @@ class Calibrate:
     source: Path | None = None
     overwrite: bool = False
     network: str = "gafb-tcnn"
+    seed: int | None = None  # of the order
 
 
 @dataclass(frozen=True)

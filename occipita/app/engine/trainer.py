@@ -9,8 +9,11 @@ import os
 import signal
 import threading
 from collections.abc import Sequence
+from importlib import import_module
 from multiprocessing.connection import Connection
 from pathlib import Path
+
+from threadpoolctl import threadpool_limits
 
 from occipita.app.engine.messages import Calibrate, Finished, Notice
 from occipita.app.log import explain, log_file, start_log
@@ -58,6 +61,7 @@ def _run(pipe: Connection, request: Calibrate, paradigm: Paradigm) -> None:
     start_log()
     if hasattr(os, "nice"):
         os.nice(5)  # the flicker comes first
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # spinning threads would fight the engine
     try:
         pipe.send(_train(pipe, request, paradigm))
     except Exception as error:
@@ -66,6 +70,7 @@ def _run(pipe: Connection, request: Calibrate, paradigm: Paradigm) -> None:
 
 
 def _train(pipe: Connection, request: Calibrate, paradigm: Paradigm) -> Finished:
+    import_module("occipita.calibration.calibrate")  # now, rather than after the last trial
     from occipita.app.profiles import calibrate_files
 
     def progress(stage: str, done: float) -> None:
@@ -80,6 +85,7 @@ def _train(pipe: Connection, request: Calibrate, paradigm: Paradigm) -> Finished
         torch.set_num_threads(1)  # while the trials run
         open_source(request.source, paradigm, request.network, progress)
         torch.set_num_threads(threads)
+    threadpool_limits(1, "blas")  # its matrices are small, and its threads spin too
     assert request.profile
     profile = calibrate_files(
         pipe.recv(),

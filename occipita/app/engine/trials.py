@@ -1,6 +1,5 @@
 """The trials that a calibration's folder holds, so that an interrupted one can go on."""
 
-import secrets
 from pathlib import Path
 
 from occipita.acquisition.session import is_session, read_journal
@@ -27,11 +26,11 @@ def trials_done(folder: Path, paradigm: Paradigm) -> list[str]:
 
 
 def plan_trials(
-    folder: Path, paradigm: Paradigm, refreshing: bool = False
+    folder: Path, paradigm: Paradigm, refreshing: bool = False, seed: int | None = None
 ) -> tuple[list[str], list[str]]:
     """The classes of the trials that `folder` holds, and of those still to run."""
     if refreshing:
         plan = paradigm.calibration.model_copy(update={"trials_per_class": 1})
         paradigm = paradigm.model_copy(update={"calibration": plan})
     done = trials_done(folder, paradigm)
-    return done, calibration_order(paradigm, secrets.randbits(32), done)
+    return done, calibration_order(paradigm, seed, done)
