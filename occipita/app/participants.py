@@ -139,8 +139,8 @@ class Participant:
     def new_session(self, kind: str) -> Path:
         return dated_folder(self.folder / "sessions", kind)
 
-    def new_profile(self, paradigm: str) -> Path:
-        return dated_folder(self.folder / "profiles", Path(paradigm).stem)
+    def new_profile(self, paradigm: str, remark: str = "") -> Path:
+        return dated_folder(self.folder / "profiles", Path(paradigm).stem + remark)
 
 
 def list_participants() -> list[Participant]:

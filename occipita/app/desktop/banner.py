@@ -29,7 +29,9 @@ class Banner(QFrame):
     """Errors stay until dismissed, and news never hides one. Dismissing silences the alarm."""
 
     def __init__(self) -> None:
-        super().__init__(objectName="banner", visible=False)
+        super().__init__()
+        self.setObjectName("banner")
+        self.hide()
         self.alarm = Alarm(self)
         self.message = Label(wrap=True)
         self._log = Button("Show the log", lambda: open_path(log_folder()))

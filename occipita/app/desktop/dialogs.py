@@ -138,9 +138,12 @@ class PhrasebookDialog(Dialog):
         self, parent: QWidget, phrasebook: Phrasebook, then: Callable[[Phrasebook], object]
     ) -> None:
         self._drafts = [(page.title, "\n".join(page.phrases)) for page in phrasebook.pages]
-        self.pages = QListWidget(maximumWidth=190, accessibleName="Pages")
+        self.pages = QListWidget()
+        self.pages.setMaximumWidth(190)
+        self.pages.setAccessibleName("Pages")
         self.page_title = QLineEdit(maxLength=MAX_PHRASE)
-        self.phrases = QPlainTextEdit(tabChangesFocus=True, minimumHeight=190)
+        self.phrases = QPlainTextEdit(tabChangesFocus=True)
+        self.phrases.setMinimumHeight(190)
         self.add_button = Button("Add", self._add)
         self.remove_button = Button("Remove", self._remove)
         body = row(

@@ -71,7 +71,8 @@ def scrolling(*items: Item) -> QScrollArea:
 
 
 def card(title: str, *items: Item) -> QFrame:
-    frame = QFrame(objectName="card")
+    frame = QFrame()
+    frame.setObjectName("card")
     layout = column(*([Label(title, "heading")] if title else []), *items, gap=8)
     layout.setContentsMargins(16, 12, 16, 14)
     frame.setLayout(layout)
@@ -193,7 +194,9 @@ class Table(QTreeWidget):
     """Rows of text. The column `wide` takes the spare room, and `empty` shows with no rows."""
 
     def __init__(self, *headings: str, wide: int = 0, empty: str = "") -> None:
-        super().__init__(rootIsDecorated=False, uniformRowHeights=True)
+        super().__init__()
+        self.setRootIsDecorated(False)
+        self.setUniformRowHeights(True)
         self._empty = empty
         self.setHeaderLabels(headings)
         self.header().setStretchLastSection(False)

@@ -16,7 +16,8 @@ THEMES = (("System colours", "system"), ("Light", "light"), ("Dark", "dark"))
 
 class Sidebar(QFrame):
     def __init__(self, session: Session, pages: Sequence[Page]) -> None:
-        super().__init__(objectName="sidebar")
+        super().__init__()
+        self.setObjectName("sidebar")
         self.setFixedWidth(190)
         self._session, self._pages = session, pages
         self.steps = {page.title: self._step(number, page) for number, page in enumerate(pages, 1)}

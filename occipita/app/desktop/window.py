@@ -28,7 +28,8 @@ PAGE_OF = {"calibration": "Calibrate", "control": "Control", "test": "Test"}
 
 class Window(QMainWindow):
     def __init__(self) -> None:
-        super().__init__(windowTitle="Occipita")
+        super().__init__()
+        self.setWindowTitle("Occipita")
         self.setWindowIcon(QIcon(str(STYLE_FOLDER / "icon.svg")))
         apply_theme(self)
         self.session = session = Session(self)
@@ -168,6 +169,8 @@ class Window(QMainWindow):
                     banner.raise_alarm(text)
                 else:
                     banner.fail(text)
+            case Finished(summary=dict()) if self.page is self.test:
+                pass  # that screen says so itself
             case Finished(summary=dict(), folder=folder) if folder:
                 offer = "Open the report", lambda: open_path(folder / REPORT_FILE)
                 banner.tell(f"The {self.session.activity} session is saved.", offer=offer)

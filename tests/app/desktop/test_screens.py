@@ -19,6 +19,7 @@ from occipita.app.desktop.pages.needs import HELP
 from occipita.app.desktop.sound import Voice
 from occipita.app.desktop.tasks import Task
 from occipita.app.desktop.theme import DARK, LIGHT, colors
+from occipita.app.desktop.widgets.evidence import Evidence
 from occipita.app.desktop.widgets.headmap import place_of
 from occipita.app.engine.handle import Engine
 from occipita.app.engine.messages import Closed, Finished, Live, Settings, Simulated
@@ -91,6 +92,22 @@ def test_every_preset_has_a_preview(operator, window):
         operator.pick(window.connect_page.paradigm, name)
         assert tuple(window.connect_page.preview.squares()) == load_paradigm(name).classes
         window.grab()
+
+
+def test_the_headline_follows_one_gaze(qtbot):
+    evidence, paradigm = Evidence(), load_paradigm("yes-no")
+    qtbot.addWidget(evidence)
+    name, sent = paradigm.targets[0].caption, Command(1.0, paradigm.labels[0], 1.0)
+    for time_s, share, progress, last, headline in [
+        (0.0, 0.1, 0.0, None, "Idle"),
+        (0.5, 0.9, 0.6, None, f"{name}…"),
+        (1.0, 0.9, 0.0, sent, f"Chose {name}"),
+        (3.0, 0.9, 0.0, sent, f"Still on {name}"),
+        (4.0, 0.1, 0.0, sent, "Idle"),
+        (5.0, 0.9, 0.0, sent, "Idle"),
+    ]:
+        evidence.show_step(paradigm, time_s, (share, 0, 1 - share), (progress, 0), True, last)
+        assert evidence.headline.text() == headline
 
 
 def test_electrodes_have_their_own_places():

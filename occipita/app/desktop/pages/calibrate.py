@@ -16,7 +16,7 @@ from occipita.app.desktop.widgets.plots import Traces
 from occipita.app.engine.messages import Closed, Finished
 from occipita.app.participants import REPORT_FILE
 from occipita.decoder.verdict import Verdict
-from occipita.evaluation.wording import length
+from occipita.evaluation.wording import counted, length
 
 GUIDANCE = (
     "1.  Look at the middle of the marked square.\n"
@@ -24,6 +24,7 @@ GUIDANCE = (
     "3.  Blink between trials, and keep the jaw loose.\n\n"
     "A spoiled trial is repeated. Escape pauses."
 )
+TRAINING = "The trials are done and saved. The participant can rest, with the cap on."
 
 
 class CalibratePage(Page):
@@ -48,13 +49,15 @@ class CalibratePage(Page):
         self._unfinished: Path | None = None
         self._search, self._dropping = self.new_task(), self.new_task()
 
-        self._side = QStackedWidget()
-        self._side.addWidget(card("Tell the participant", Label(GUIDANCE, wrap=True), None))
-        self._side.addWidget(card("Training", self.stages))
-        right = column((self._side, 2), (card("Signal", self.traces), 4))
+        guidance = card("Tell the participant", Label(GUIDANCE, wrap=True))
+        right = column(guidance, (card("Signal", self.traces), 1))
+        self._trials = panel(row((card("", self.trial), 4), (right, 3)))
+        training = column(Label("Training", "figure"), Label(TRAINING, "muted", True), self.stages)
+        training.setContentsMargins(0, 24, 0, 0)
+        self._training = card("", row(None, (training, 5), None))
         self._views = QStackedWidget()
-        self._views.addWidget(panel(row((card("", self.trial), 4), (right, 3))))
-        self._views.addWidget(self.verdict)
+        for view in (self._trials, self._training, self.verdict):
+            self._views.addWidget(view)
         self._before = (self.continue_button, self.refresh_button, self.start_button)
         self._during = (self.cancel_button, self.redo_button, self.pause_button)
         self._after = (self.report_button, self.again_button, self.next_button)
@@ -70,7 +73,6 @@ class CalibratePage(Page):
             button.setVisible(button in shown)
         self.continue_button.hide()
         self.refresh_button.setVisible(shown is self._before and self.session.profile is not None)
-        self._views.setCurrentIndex(1 if self.profile else 0)
         if shown is self._before and self.session.participant:
             self._look_for_unfinished()
 
@@ -79,7 +81,8 @@ class CalibratePage(Page):
         for button in self._before:
             button.setEnabled(session.can_start)
         self.redo_button.setEnabled(view.phase == "calibrating")
-        self._side.setCurrentIndex(1 if view.phase == "training" else 0)
+        working = self._training if view.phase == "training" else self._trials
+        self._views.setCurrentWidget(self.verdict if self.profile else working)
         if self.profile:
             self.hint.setText("The profile is saved. Its figures come from held-out trials.")
             free = session.can_start and not self._dropping.busy
@@ -87,22 +90,24 @@ class CalibratePage(Page):
             self.next_button.setEnabled(not self._dropping.busy)
             self.verdict.drop_button.setEnabled(free and self.verdict.target.count() > 1)
             return
+        if view.phase == "training":
+            self.hint.setText(
+                "TriS-DANN aligns a pre-trained network to this person, and tunes it."
+            )
+            self._show_stages(view.training)
+            return
         self.draw_traces(self.traces)
         if session.activity != "calibration":
             self.hint.setText("The decoder learns this person's response to each square.")
             self.trial.show_waiting(session, "Ready when you are", self._plan())
-            return
-        self.hint.setText(view.status)
-        if view.phase == "training":
-            self.trial.show_waiting(session, "Training…", "The trials are done and saved.", 1.0)
-            self.stages.show_bars(
-                [
-                    Bar(stage, done, f"{done:.0%}", "good" if done >= 1 else "accent")
-                    for stage, done in view.training.items()
-                ]
-            )
         else:
+            self.hint.setText(view.status)
             self.trial.show_trial(session)
+
+    def _show_stages(self, stages: dict[str, float]) -> None:
+        *ended, (name, done) = stages.items() or [("Starting", 0.0)]
+        bars = [Bar(stage, 1, "Done", "good") for stage, _ in ended]
+        self.stages.show_bars([*bars, Bar(name, done, f"{done:.0%}", bold=True)])
 
     def _plan(self) -> str:
         paradigm = self.session.paradigm
@@ -161,7 +166,8 @@ class CalibratePage(Page):
         session, whole = self.session, self.profile
         assert session.participant and whole
         name = name_of(session.paradigm, label)
-        smaller = session.participant.new_profile(session.setup.paradigm)
+        left = counted(self.verdict.target.count() - 1, "target")
+        smaller = session.participant.new_profile(session.setup.paradigm, f", {left}")
 
         def drop(_: object) -> Verdict:
             from occipita.app.profiles import drop_target

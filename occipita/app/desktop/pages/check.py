@@ -69,7 +69,6 @@ class CheckPage(Page):
             self.verdict.say("Waiting for the signal…", "muted")
             self.advice.clear()
             self.display.say(DISPLAY_HINT, "muted")
-            self.traces.show_nothing()
             self.spectrum.show_nothing()
             self._poor = []
 
@@ -133,10 +132,9 @@ class CheckPage(Page):
         lines = [f"{', '.join(labels)}: {advice}" for advice, labels in by_advice.items()]
         if poor and poor[0].advice not in overall:  # a cause that most of them share
             lines.insert(0, overall)
-        if ohms := [
-            f"{q.label} {q.impedance_ohm / 1000:.0f}" for q in used if (q.impedance_ohm or 0) > 0
-        ]:
-            lines.append(f"Impedance in kΩ: {', '.join(ohms)}.")
+        ohms = {each.label: each.impedance_ohm or 0.0 for each in used}
+        if listed := [f"{label} {value / 1000:.0f}" for label, value in ohms.items() if value > 0]:
+            lines.append(f"Impedance in kΩ: {', '.join(listed)}.")
         self.advice.setText("\n".join(lines) or "Grey electrodes are recorded, but not decoded.")
 
     def _next(self) -> None:

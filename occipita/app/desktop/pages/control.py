@@ -31,12 +31,6 @@ REPEATS = (("Once for each look", 0.0), *((f"Every {s:g} s while held", s) for s
 SLOW_MS = 40.0  # one step of the decoder
 
 
-def budget_input() -> QDoubleSpinBox:
-    budget = QDoubleSpinBox(minimum=0.01, maximum=10, value=0.1, keyboardTracking=False)
-    budget.setStepType(budget.StepType.AdaptiveDecimalStepType)
-    return budget
-
-
 class ControlSettings(QWidget):
     """The budget, repeating and the outputs. They can be changed during control."""
 
@@ -44,10 +38,13 @@ class ControlSettings(QWidget):
         super().__init__()
         self._session = session
         self.profile, self.repeat = ProfileChoice(session), Choice(REPEATS)
-        self.budget = budget_input()
+        self.budget = QDoubleSpinBox(minimum=0.01, maximum=60)
+        self.budget.setStepType(self.budget.StepType.AdaptiveDecimalStepType)
         self.lsl, self.udp = QCheckBox("LSL stream"), QCheckBox("UDP port")
         self.keys = QCheckBox("Key presses")
-        self.port = QSpinBox(minimum=1, maximum=65535, value=USUAL_PORT, keyboardTracking=False)
+        self.port = QSpinBox(minimum=1, maximum=65535, value=USUAL_PORT)
+        for number in (self.budget, self.port):
+            number.setKeyboardTracking(False)  # a half-typed number must not take effect
         self.port.setAccessibleName("UDP port on this computer")
         outputs = self.lsl, row(self.udp, (self.port, 1)), self.keys
         self.setLayout(
@@ -129,7 +126,7 @@ class ControlPage(Page):
         self.pause_button = PauseButton(session)
         self.stop_button = Button("Stop and save", lambda: session.send("stop"))
         self.evidence, self.traces, self.health = Evidence(), Traces(), HealthStrip()
-        self.log = Table("Time", "Command", "Sure", wide=1, empty="No commands yet")
+        self.log = Table("Time", "Command", "Confidence", wide=1, empty="No commands yet")
         self.log.setAccessibleName("Commands")
         self.settings, self.gaze = ControlSettings(session), Choice()
         self._gaze_field = panel(field("The simulator looks at", self.gaze))

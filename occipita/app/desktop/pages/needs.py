@@ -34,7 +34,8 @@ class NeedsPage(Page):
         self.place, self.preview = Label(role="heading"), Preview()
         self.log = Table("Time", "Phrase", wide=1, empty="Nothing said yet")
         self.log.setAccessibleName("What was said")
-        self.speak = QCheckBox("Say it aloud", checked=True)
+        self.speak = QCheckBox("Say it aloud")
+        self.speak.setChecked(True)
         self.voice = Voice(self)
         self.running = False
         self.board = Board(Phrasebook(), ())

@@ -52,7 +52,10 @@ class Page(QWidget):
         self.refresh()
 
     def draw_traces(self, traces: Traces) -> None:
-        if self.session.engine and (latest := self.session.engine.traces(traces.span_s)):
+        engine, view = self.session.engine, self.session.snapshot
+        if not (engine and view.health.streaming) or view.phase == "connecting":
+            traces.show_nothing()  # old traces would pass for live ones
+        elif latest := engine.traces(traces.span_s):
             traces.show_eeg(latest.eeg, latest.rate_hz, latest.channels)
 
     def _refresh_if_shown(self) -> None:

@@ -39,10 +39,12 @@ class ReplayOptions(Dialog):
         for key, choice in self._choices.items():
             value = options.get(key)
             choice.choose(value, Path(value).name if isinstance(value, str | Path) else "As given")
-        self.budget = QDoubleSpinBox(maximum=10, singleStep=0.05, specialValueText=AS_RECORDED)
+        self.budget = QDoubleSpinBox(maximum=10, singleStep=0.05)
         self.budget.setValue(options.get("budget") or 0)
         reading = options.get("file_options") or {}
-        self.rate = QDoubleSpinBox(maximum=100_000, suffix=" Hz", specialValueText=AS_RECORDED)
+        self.rate = QDoubleSpinBox(maximum=100_000, suffix=" Hz")
+        for box in (self.budget, self.rate):
+            box.setSpecialValueText(AS_RECORDED)
         self.rate.setValue(reading.get("rate_hz") or 0)
         self.stream = QLineEdit(reading.get("stream") or "", placeholderText=AS_RECORDED)
         self.channels = QLineEdit(reading.get("channels") or "", placeholderText=AS_RECORDED)

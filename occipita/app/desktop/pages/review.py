@@ -84,6 +84,7 @@ class ReviewPage(Page):
         path = self.player.path if self._views.currentWidget() is self.player else None
         for button in self._player_actions:
             button.setVisible(path is not None)
+        self.open_button.setVisible(path is None)
         if path:
             self.hint.setText(str(Path(*path.parts[-2:])))
         else:

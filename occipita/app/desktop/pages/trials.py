@@ -24,16 +24,17 @@ class PauseButton(Button):
 
     def _refresh(self) -> None:
         self.setText("Resume" if self._held() else "Pause")
-        self.setEnabled(self._session.snapshot.phase in ("calibrating", "control"))
+        self.setEnabled(self._session.snapshot.phase != "training")
 
 
 class TrialView(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.cue, self.count, self.left = Label(role="figure"), Label(), Label(role="muted")
-        self.cue.setMinimumWidth(1)
+        for label in (self.cue, self.count):
+            label.setMinimumWidth(1)  # long text is cut, and never widens the window
         self.meter, self.preview = Meter(), Preview()
-        progress = row(self.count, None, self.left)
+        progress = row((self.count, 1), self.left)
         self.setLayout(column(self.cue, (self.preview, 1), progress, self.meter, gap=8))
 
     def show_waiting(self, session: Session, headline: str, plan: str, done: float = 0.0) -> None:
@@ -46,7 +47,7 @@ class TrialView(QWidget):
     def show_trial(self, session: Session) -> None:
         view, paradigm = session.snapshot, session.paradigm
         if (trials := view.trials) is None:
-            self.show_waiting(session, "Getting ready…", view.status)
+            self.show_waiting(session, "One moment…", "")
             return
         cued = None
         if view.paused:

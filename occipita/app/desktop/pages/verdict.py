@@ -45,7 +45,8 @@ class VerdictView(QWidget):
         targets = verdict.targets
         self.summary.setText(verdict.summary)
         self.advice.say(
-            "\n".join(verdict.advice), "warn" if any(t.weak for t in targets) else "muted"
+            "\n".join(verdict.advice) or "No target is weak.",
+            "warn" if any(t.weak for t in targets) else "muted",
         )
         self.hits.say(f"{verdict.hit_rate:.0%}")
         self.speed.say(figure(verdict.response_s, "{:.1f} s"))

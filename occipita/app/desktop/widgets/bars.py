@@ -9,7 +9,7 @@ from PySide6.QtCore import QRectF
 from occipita.app.desktop.theme import Tone
 from occipita.app.desktop.widgets.canvas import LEFT, RIGHT, Canvas, Pen
 
-ROW_HEIGHTS = (17, 44)
+ROW_HEIGHTS = (17, 54)
 
 
 class Bar(NamedTuple):
@@ -41,7 +41,7 @@ class Bars(Canvas):
         height = min(area.height() / rows, ROW_HEIGHTS[1])
         width = (area.width() + 16) / columns
         widest = max(pen.fontMetrics().horizontalAdvance(bar.name) for bar in self.bars)
-        name_width = min(widest * 1.2 + 12, width * 0.35)
+        name_width = min(widest * 1.1 + 16, width * 0.5)
         for index, bar in enumerate(self.bars):
             place = QRectF(index // rows * width, index % rows * height, width - 16, height)
             self._draw_bar(pen, bar, place, name_width)
@@ -50,7 +50,7 @@ class Bars(Canvas):
         name = QRectF(place.left(), place.top(), name_width - 6, place.height())
         pen.write(name, bar.name, "text", LEFT, 13, bar.bold)
         pen.write(place, bar.note, bar.tone if bar.bold else "muted", RIGHT)
-        margin = place.height() * 0.27
+        margin = max(place.height() * 0.27, place.height() / 2 - 11)
         track = place.adjusted(name_width, margin, -self._note_width, -margin)
         pen.box(track, "well", 4)
         track.setWidth(track.width() * min(bar.share, 1))

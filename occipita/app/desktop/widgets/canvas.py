@@ -1,5 +1,7 @@
 """The base of the pictures that are painted by hand."""
 
+from typing import Self
+
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
@@ -13,6 +15,10 @@ CENTRE = Qt.AlignmentFlag.AlignCenter
 
 class Pen(QPainter):
     """A painter that takes the theme's colours by name."""
+
+    def __enter__(self) -> Self:
+        self.setRenderHint(self.RenderHint.Antialiasing)
+        return self
 
     def box(self, area: QRectF, fill: str | QColor, radius: float = 0) -> None:
         self.setPen(Qt.PenStyle.NoPen)
@@ -57,5 +63,4 @@ class Canvas(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with Pen(self) as pen:
-            pen.setRenderHint(QPainter.RenderHint.Antialiasing)
             self.draw(pen, QRectF(self.rect()))

@@ -12,6 +12,7 @@ from occipita.paradigm import Paradigm
 
 CHOSEN_S = 1.2  # how long a command stays in the headline
 BUILDING = 0.35  # the evidence from which a target is named
+HELD = 0.3  # the probability under which the gaze has left the chosen target
 FIGURES_S = 0.25  # between changes of the figures, so that they can be read
 
 
@@ -24,6 +25,7 @@ class Evidence(QWidget):
         self.bars = Bars("Evidence for each target")
         self._figures: Sequence[str] = ()
         self._figures_s = 0.0
+        self._held: str | None = None
         key = "A full bar sends the command. Figures are the last window's probabilities."
         self.setLayout(
             column(
@@ -34,6 +36,7 @@ class Evidence(QWidget):
     def show_nothing(self, paradigm: Paradigm, headline: str) -> None:
         self.headline.say(headline, "muted")
         self.idle.clear()
+        self._held = None
         self.bars.show_bars([Bar(name_of(paradigm, label), 0, "") for label in paradigm.labels])
 
     def show_step(
@@ -52,11 +55,16 @@ class Evidence(QWidget):
             self._figures, self._figures_s = [f"{share:.0%}" for share in probability], time_s
         self.idle.setText(f"Idle {self._figures[-1]}")
         chosen = last.label if last and time_s - last.time_s < CHOSEN_S else None
+        if self._held in paradigm.labels and probability[paradigm.labels.index(self._held)] < HELD:
+            self._held = None
+        self._held = chosen or self._held
         most, leader = max(zip(progress, paradigm.labels, strict=True))
         if chosen:
             self.headline.say(f"Chose {name_of(paradigm, chosen)}", "good")
         elif most >= BUILDING:
             self.headline.say(f"{name_of(paradigm, leader)}…", "accent")
+        elif self._held:
+            self.headline.say(f"Still on {name_of(paradigm, self._held)}", "muted")
         else:
             self.headline.say("Idle", "muted")
         self.bars.show_bars(

@@ -14,7 +14,7 @@ import pyqtgraph as pg  # after PySide6, or it would take the PyQt6 that PsychoP
 from occipita.app.desktop.theme import color
 from occipita.arrays import Floats
 
-TRACE_PITCH_UV = 50.0
+TRACE_PITCH_UV = 75.0
 DRAWN_HZ = 160  # about one point a pixel
 SPECTRUM_HZ = (2.0, 65.0)
 
@@ -87,6 +87,7 @@ class Traces(Plot):
         self._labels: Sequence[str] = ()
         self.span_s = span_s
         self.setXRange(-span_s, 0, padding=0.01)
+        self.getAxis("left").setTicks([[]])
         seconds = range(int(span_s) + 1)
         self.getAxis("bottom").setTicks([[(-second, str(second)) for second in seconds]])
 

@@ -70,7 +70,7 @@ class Preview(Canvas):
                 pen.write(square, inside, SCREEN if place.label in hz else INK, size=11)
             width = place.caption_width * area.height()
             size = round(min(max(square.width() / 4.5, 9), 15))
-            under = QRectF(square.center().x() - width / 2, square.bottom() + 5, width, 2 * size)
+            under = QRectF(square.center().x() - width / 2, square.bottom() + 7, width, 2 * size)
             pen.write(under, caption, INK, UNDER, size)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPen, QPixmap
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPen, QPixmap
 
 from occipita.app.desktop.theme import color
 from occipita.app.desktop.widgets.canvas import LEFT, Canvas, Pen
@@ -62,7 +62,6 @@ class Timeline(Canvas):
             self._lanes.setDevicePixelRatio(ratio)
             self._lanes.fill(color("card"))
             with Pen(self._lanes) as lanes:
-                lanes.setRenderHint(QPainter.RenderHint.Antialiasing)
                 self._draw_lanes(lanes, area)
         pen.drawPixmap(0, 0, self._lanes)
         x = self._x(self._time_s)
