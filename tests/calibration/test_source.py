@@ -114,7 +114,7 @@ def test_pretrain_reads_a_labs_folder_and_single_files(shared_data, tmp_path):
     assert len(load_source(tmp_path).key.hz) == 12
 
 
-@pytest.mark.parametrize("words", [["nowhere"], ["--network", "resnet"]])
+@pytest.mark.parametrize("words", [["nowhere"], ["--model", "resnet"]])
 def test_pretrain_refuses_bad_input_and_leaves_nothing(tmp_path, capsys, words):
     assert main(["pretrain", *words, "--out", str(tmp_path / "new" / "source")]) == 2
     assert words[-1] in capsys.readouterr().err

@@ -22,7 +22,9 @@ def pretrain(
     paradigm: Annotated[
         str | None, typer.Option(help="A TOML file or a preset. By default, the data's own.")
     ] = None,
-    network: Annotated[str, typer.Option(help="A front end and a backbone.")] = "gafb-tcnn",
+    network: Annotated[
+        str, typer.Option("--model", metavar="NAME", help="The network, such as fb-eegnet.")
+    ] = "gafb-tcnn",
     people: Annotated[
         int | None,
         typer.Option(
