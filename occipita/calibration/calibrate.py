@@ -10,7 +10,8 @@ from occipita.calibration.evidence import align_sittings, fit_evidence
 from occipita.calibration.heldout import HeldOut, hold_out
 from occipita.calibration.timing import USUAL_LATENCY_S
 from occipita.calibration.trials import trials_of, window_ends
-from occipita.decoder.evidence import EvidenceModel, EvidenceScorer
+from occipita.decoder.evidence import EvidenceScorer
+from occipita.decoder.model import EvidenceModel
 from occipita.decoder.fusion import DECODERS, Fusion, fuse
 from occipita.decoder.network import NetworkScorer
 from occipita.decoder.profile import Profile
@@ -60,10 +61,6 @@ def calibrate(
     )
     refresh_hz = recordings[-1].refresh_hz or paradigm.stimulus.refresh_hz
     return replace(profile, refresh_hz=refresh_hz, amplifier=recordings[-1].amplifier)
-
-
-def refresh(earlier, recordings, paradigm, **options):  # type: ignore[no-untyped-def]
-    return calibrate(recordings, paradigm, earlier=earlier, **options)
 
 
 def fit_profile(

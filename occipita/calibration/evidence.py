@@ -7,18 +7,20 @@ import numpy as np
 from scipy.ndimage import shift, uniform_filter1d
 
 from occipita.arrays import Bools, Complexes, Floats
-from occipita.calibration.kernels import fit_kernels
-from occipita.calibration.timing import fit_timing, lag_between
+from occipita.calibration.kernels import KernelFit
+from occipita.calibration.timing import fit_frequencies, fit_timing, lag_between
 from occipita.calibration.white_trials import WhiteTrial, whiten_trial
 from occipita.decoder import lines
-from occipita.decoder.evidence import EvidenceModel
+from occipita.decoder.alpha import alpha_power
+from occipita.decoder.model import EvidenceModel
 from occipita.decoder.noise import trust
 from occipita.decoder.signal import STEP, Trial
 from occipita.decoder.whiten import ORDER, Whitener, lagged, lagged_covariance, whitener_of
 from occipita.errors import UserError
 from occipita.paradigm import Paradigm
 
-RANK = 3  # spatial patterns for each harmonic
+REFINE = 1
+RANK = 4  # spatial patterns for each harmonic
 STEADY_STEPS = 24  # over which a response of unknown phase is taken to keep it
 POOLING = 0.5  # how much of a harmonic's patterns comes from the other harmonics and targets
 
@@ -28,14 +30,16 @@ def fit_evidence(trials: Sequence[Trial], paradigm: Paradigm) -> EvidenceModel:
     use = working_channels(trials)
     lines_hz = lines.line_hz(np.array(paradigm.hz))
     eegs = [np.where(use, trial.signal.eeg[trial.lead :], 0) for trial in trials]
-    covariance = _rough_covariance(trials, lines_hz, use)
+    backgrounds = _rough_backgrounds(trials, lines_hz, use)
+    covariance = _robust_covariance(backgrounds, use)
     whitener = whitener_of(covariance, use)
     looking = [trial for trial in trials if trial.label < len(lines_hz)]
     white = [whiten_trial(trial, whitener, use) for trial in looking]
     kernels, delay_s, drift = None, 0.0, 0.0
     if _lit(looking):
         delay_s, drift = fit_timing(white, paradigm)
-        responses = fit_kernels(white, paradigm, whitener, use, delay_s, drift)[1]
+        fit = KernelFit(white, paradigm, delay_s, drift)
+        responses = fit.responses(fit.kernels(white, whitener, use, rough=True))
         # The background is now known better, and so is the response under its whitener.
         rest = iter(responses)
         backgrounds = [
@@ -45,9 +49,15 @@ def fit_evidence(trials: Sequence[Trial], paradigm: Paradigm) -> EvidenceModel:
         covariance = _robust_covariance(backgrounds, use)
         whitener = whitener_of(covariance, use)
         white = [whiten_trial(trial, whitener, use) for trial in looking]
-        kernels = fit_kernels(white, paradigm, whitener, use, delay_s, drift)[0]
-    patterns = _fit_patterns(white, lines_hz * (1 - drift), whitener)
-    return EvidenceModel(paradigm, use, covariance, patterns, kernels, delay_s, drift)
+        kernels = fit.kernels(white, whitener, use)
+    true_hz = np.array(paradigm.hz) * (1 - drift)
+    if kernels is None and REFINE:
+        true_hz = fit_frequencies(white, true_hz)
+    patterns = _fit_patterns(white, lines.line_hz(true_hz), whitener)
+    alpha = alpha_power(np.nan_to_num(np.concatenate(backgrounds)))
+    return EvidenceModel(
+        paradigm, use, covariance, alpha, true_hz, patterns, kernels, delay_s, drift
+    )
 
 
 def align_sittings(sittings: Sequence[list[Trial]], paradigm: Paradigm) -> list[list[Trial]]:
@@ -57,7 +67,7 @@ def align_sittings(sittings: Sequence[list[Trial]], paradigm: Paradigm) -> list[
         return list(sittings)
     use = working_channels(every)
     lines_hz = lines.line_hz(np.array(paradigm.hz))
-    whitener = whitener_of(_rough_covariance(every, lines_hz, use), use)
+    whitener = whitener_of(_robust_covariance(_rough_backgrounds(every, lines_hz, use), use), use)
     white = [
         [whiten_trial(trial, whitener, use) for trial in sitting if trial.label < len(lines_hz)]
         for sitting in sittings
@@ -79,14 +89,14 @@ def _lit(trials: Sequence[Trial]) -> bool:
     return bool(np.mean([np.isfinite(t.signal.age_s[t.lead :]).mean() for t in trials]) > 0.5)
 
 
-def _rough_covariance(trials: Sequence[Trial], lines_hz: Floats, use: Bools) -> Floats:
-    """The background's, with each cued target's harmonics taken out."""
+def _rough_backgrounds(trials: Sequence[Trial], lines_hz: Floats, use: Bools) -> list[Floats]:
+    """The EEG with each cued target's harmonics taken out."""
     backgrounds = []
     for trial in trials:
         eeg = np.where(use, trial.signal.eeg[trial.lead :], 0)
         looking = trial.label < len(lines_hz)
         backgrounds.append(eeg - lines.sinusoids_in(eeg, lines_hz[trial.label]) if looking else eeg)
-    return _robust_covariance(backgrounds, use)
+    return backgrounds
 
 
 def working_channels(trials: Sequence[Trial]) -> Bools:

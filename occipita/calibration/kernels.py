@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -16,78 +17,123 @@ from occipita.decoder.whiten import Whitener
 from occipita.paradigm import Paradigm
 
 COMPONENTS = 5  # spatial
-T = dict(own=0.15, sp=2.0, sh=4.0, ard=1, pw=2.0, fmax=58, it=1, pk=0.0, cut=0.003)
+SHARPNESS = (4.0, 12.0, 40.0)  # of the response's envelope in time; the trials choose
+OWN_SHARE = 0.1  # of the variance that is a target's own, before the trials are seen
+PRIOR_WEIGHT = 1.5  # in settled weights, by which a feature's variance keeps to the others'
+ROUNDS = 2
+SP = 2.0
 
 
-def fit_kernels(
-    trials: Sequence[WhiteTrial],
-    paradigm: Paradigm,
-    whitener: Whitener,
-    use: Bools,
-    delay_s: float,
-    drift: float,
-) -> tuple[Floats, list[Floats]]:
-    """Kernels (targets, lags · features, channels), and each trial's response; in microvolts."""
-    basis = _basis(min(max(T["fmax"], 2.1 * max(paradigm.hz)), 85), T["sh"], T["pk"], T["cut"])
-    size, targets = basis.shape[1] * FEATURES, len(paradigm.targets)
-    gram, cross = np.zeros((targets, size, size)), np.zeros((targets, size, len(use)))
-    drives = []
-    for white in trials:
-        signal, label = white.trial.signal, white.label
-        alone = Drive(paradigm.model_copy(update={"targets": paradigm.targets[label : label + 1]}))
-        delays_s = delay_s + drift * np.fmax(signal.age_s, 0)
-        drive = alone.feed(signal.light[:, [label]], signal.age_s, delays_s)[0, white.trial.lead :]
-        drives.append(drive)
-        design = (drive.reshape(-1, LAGS, FEATURES).mT @ basis.astype(np.float32)).reshape(-1, size)
-        weighted = design.T * np.repeat(white.weight, STEP).astype(np.float32)
-        gram[label] += weighted @ design
-        cross[label] += weighted @ white.eeg.reshape(len(design), -1)
+class Regression(NamedTuple):
+    weights: Floats  # (targets, size, outputs)
+    variance: Floats  # (2, size): what the shared and the own weights turned out to need
+    log_evidence: float
 
-    weights = _regress(gram, cross, np.full(size, 0.01))[0]
-    for _ in range(T["it"]):
-        power, axes = np.linalg.eigh((weights.mT @ gram @ weights).sum(axis=0))
-        weights = np.zeros_like(weights)
-        for strength, axis in list(zip(power, axes.T, strict=True))[-COMPONENTS:]:
-            prior = np.full(size, T["sp"] * max(strength, 1e-6) / np.trace(gram.sum(axis=0)))
-            fit, shared, known = _regress(gram, cross @ axis[:, None], prior)
-            for _ in range(
-                T["ard"]
-            ):  # each feature's prior moves towards what it turned out to need
-                need = np.square(shared).reshape(FEATURES, -1).sum(axis=1) + T["pw"] * prior.mean()
-                prior = np.repeat(
-                    need / (known.reshape(FEATURES, -1).sum(axis=1) + T["pw"]), size // FEATURES
-                )
-                fit, shared, known = _regress(gram, cross @ axis[:, None], prior)
-            weights += fit * axis
-    white_kernels = (basis @ weights.reshape(targets, FEATURES, -1, len(use))).transpose(0, 2, 1, 3)
-    kernels = _colour(white_kernels, whitener, use).reshape(targets, -1, len(use))
-    kernels = kernels.astype(np.float32)
-    return kernels, [drive @ kernels[t.label] for drive, t in zip(drives, trials, strict=True)]
+
+class KernelFit:
+    """Holds the light's statistics, which do not change when the whitener does."""
+
+    def __init__(
+        self, trials: Sequence[WhiteTrial], paradigm: Paradigm, delay_s: float, drift: float
+    ) -> None:
+        self._highest_hz = min(max(58.0, 2.1 * max(paradigm.hz)), 85.0)
+        self._drives = [_drive(trial, paradigm, delay_s, drift) for trial in trials]
+        self._labels = [trial.label for trial in trials]
+        self._gram = np.zeros((len(paradigm.targets), LAGS * FEATURES, LAGS * FEATURES), np.float32)
+        self._weights = [np.repeat(trial.weight, STEP)[:, None] for trial in trials]
+        for label, drive, weight in zip(self._labels, self._drives, self._weights, strict=True):
+            weighted = drive * np.sqrt(weight, dtype=np.float32)
+            self._gram[label] += weighted.T @ weighted
+
+    def responses(self, kernels: Floats) -> list[Floats]:
+        """Each trial's expected response (n, channels)."""
+        return [d @ kernels[label] for d, label in zip(self._drives, self._labels, strict=True)]
+
+    def kernels(
+        self, trials: Sequence[WhiteTrial], whitener: Whitener, use: Bools, rough: bool = False
+    ) -> Floats:
+        """(targets, lags · features, channels), in microvolts."""
+        cross = np.zeros((*self._gram.shape[:2], len(use)))
+        for trial, drive, weight in zip(trials, self._drives, self._weights, strict=True):
+            cross[trial.label] += drive.T @ (weight * trial.eeg.reshape(len(drive), -1))
+        basis, gram = self._problem(SHARPNESS[0])
+        weights = _regress(gram, basis.T @ cross, _flat(0.01, gram)).weights
+        if not rough:
+            # The strongest spatial components get the widest priors, and the first picks the basis.
+            power, axes = np.linalg.eigh((weights.mT @ gram @ weights).sum(axis=0))
+            power = SP * np.maximum(power[::-1], 1e-6) / np.trace(gram.sum(axis=0))
+            axes = axes[:, ::-1][:, :COMPONENTS]
+
+            def component(index: int, basis: Floats, gram: Floats) -> Regression:
+                along = basis.T @ (cross @ axes[:, [index]])
+                fit = _regress(gram, along, _flat(power[index], gram))
+                for _ in range(ROUNDS):
+                    fit = _regress(gram, along, fit.variance)
+                return fit
+
+            tried = [(component(0, *p), p) for p in map(self._problem, SHARPNESS)]
+            first, (basis, gram) = max(tried, key=lambda one: one[0].log_evidence)
+            fits = [first, *(component(index, basis, gram) for index in range(1, axes.shape[1]))]
+            weights = np.concatenate([fit.weights for fit in fits], axis=2) @ axes.T
+        white = (basis @ weights).reshape(len(gram), LAGS, FEATURES, -1)
+        return _colour(white, whitener, use).reshape(cross.shape).astype(np.float32)
+
+    def _problem(self, sharpness: float) -> tuple[Floats, Floats]:
+        basis = _basis(self._highest_hz, sharpness)
+        return basis, (basis.T @ self._gram @ basis).astype(float)
+
+
+def _drive(white: WhiteTrial, paradigm: Paradigm, delay_s: float, drift: float) -> Floats:
+    """The cued target's recent features (n, lags · features), from the cue on."""
+    signal, label = white.trial.signal, white.label
+    alone = Drive(paradigm.model_copy(update={"targets": paradigm.targets[label : label + 1]}))
+    delays_s = delay_s + drift * np.fmax(signal.age_s, 0)
+    return alone.feed(signal.light[:, [label]], signal.age_s, delays_s)[0, white.trial.lead :]
 
 
 @cache
-def _basis(highest_hz: float, sh, pk, cut) -> Floats:
-    """Responses (LAGS, oldest first; n) whose random mixes are band-limited, brief, and sum to 0."""
-    lag = (np.arange(LAGS)[::-1] / RATE_HZ + LEAST_DELAY_S) / (USUAL_LATENCY_S + pk)
-    envelope = (lag * np.exp(1 - lag)) ** sh
+def _basis(highest_hz: float, sharpness: float) -> Floats:
+    """Kernels (lags · features, size) whose random mixes are band-limited, brief, and sum to 0."""
+    lag = (np.arange(LAGS)[::-1] / RATE_HZ + LEAST_DELAY_S) / USUAL_LATENCY_S
+    envelope = (lag * np.exp(1 - lag)) ** sharpness
     apart_s = (np.arange(LAGS)[:, None] - np.arange(LAGS)) / RATE_HZ
     band = highest_hz * np.sinc(2 * highest_hz * apart_s) - 3 * np.sinc(2 * 3 * apart_s)
     centre = np.eye(LAGS) - envelope[:, None] / envelope.sum()
     power, axes = np.linalg.eigh(centre @ (band * np.outer(envelope, envelope)) @ centre.T)
-    kept = power > cut * power[-1]
-    return axes[:, kept] * np.sqrt(power[kept] / power.sum())
+    kept = power > 0.005 * power[-1]
+    one = axes[:, kept] * np.sqrt(power[kept] / power.sum())
+    return np.kron(one, np.eye(FEATURES)).astype(np.float32)
 
 
-def _regress(gram: Floats, cross: Floats, prior: Floats) -> tuple[Floats, Floats, Floats]:
-    """Bayesian regression, for each target, on shared weights of variance `prior` plus its own.
+def _flat(variance: float, gram: Floats) -> Floats:
+    return np.outer([variance, OWN_SHARE * variance], np.ones(gram.shape[1]))
 
-    Gives each target's weights, the shared ones, and how far the data settle each of those (0 to 1).
+
+def _regress(gram: Floats, cross: Floats, variance: Floats) -> Regression:
+    """Bayesian regression on weights that all targets share plus each one's own.
+
+    The variances are estimated anew for each feature, by MacKay's rule.
     """
-    own = np.linalg.inv(gram + np.diag(1 / (T["own"] * prior)))
-    absorbed = gram @ own
-    doubt = np.linalg.inv((gram - absorbed @ gram).sum(axis=0) + np.diag(1 / prior))
-    shared = doubt @ (cross - absorbed @ cross).sum(axis=0)
-    return shared + own @ (cross - gram @ shared), shared, 1 - doubt.diagonal() / prior
+    own_precision = gram + np.diag(1 / variance[1])
+    own_doubt = np.linalg.inv(own_precision)
+    kept = own_doubt / variance[1][:, None]  # of a target's data, what its own weights leave
+    precision = (kept @ gram).sum(axis=0) + np.diag(1 / variance[0])
+    doubt = np.linalg.inv(precision)
+    shared = doubt @ (kept @ cross).sum(axis=0)
+    own = own_doubt @ (cross - gram @ shared)
+
+    def by_feature(values: Floats) -> Floats:
+        return values.reshape(-1, FEATURES).sum(axis=0)
+
+    need = [by_feature(np.square(weights[..., 0])) for weights in (shared, own)]
+    doubts = doubt.diagonal(), own_doubt.diagonal(axis1=1, axis2=2)
+    settled = [by_feature(1 - d / v) for d, v in zip(doubts, variance, strict=True)]
+    usual = variance.mean(axis=1, keepdims=True)
+    needed = (need + PRIOR_WEIGHT * usual) / (np.array(settled) + PRIOR_WEIGHT)
+    spent = np.linalg.slogdet(own_precision * variance[1])[1].sum()
+    spent += np.linalg.slogdet(precision * variance[0])[1]
+    log_evidence = float(np.vdot(shared + own, cross) - spent) / 2
+    return Regression(shared + own, np.tile(needed, len(shared) // FEATURES), log_evidence)
 
 
 def _colour(white: Floats, whitener: Whitener, use: Bools) -> Floats:

@@ -13,6 +13,7 @@ from occipita.paradigm import Paradigm
 
 USUAL_LATENCY_S = 0.11  # where the kernels expect the response to peak
 MOST_DRIFT = 0.006
+USUAL_ERROR, MOST_ERROR = 0.003, 0.015  # of a light's frequency
 MOST_LAG = 40  # samples, between two recordings
 CLEAR_EVIDENCE = 12.0  # by which a drift or a lag must beat none
 
@@ -21,7 +22,7 @@ def fit_timing(trials: Sequence[WhiteTrial], paradigm: Paradigm) -> tuple[float,
     """How much later than usual the response comes, and how much slower the screen ran."""
     lines_hz = lines.line_hz(np.array(paradigm.hz))
     oldest_s = max(np.nanmax(trial.trial.signal.age_s, initial=1) for trial in trials)
-    count = min(int(MOST_DRIFT * 16 * lines_hz.max() * oldest_s) + 1, 1000)
+    count = min(int(MOST_DRIFT * 64 * lines_hz.max() * oldest_s) + 1, 1000)
     drifts = np.linspace(-MOST_DRIFT, MOST_DRIFT, 2 * count + 1)
     sums = _locked_sums(trials, lines_hz, drifts)
     power = np.square(np.abs(sums)).sum(axis=(0, 1, 3))
@@ -35,6 +36,20 @@ def fit_timing(trials: Sequence[WhiteTrial], paradigm: Paradigm) -> tuple[float,
     aligned = np.einsum("khc,khd->dhc", sums[:, :, best], np.exp(1j * turn))
     agreement = np.square(np.abs(aligned)).sum(axis=(1, 2)) * np.exp(-0.5 * (delays_s / 0.2) ** 2)
     return float(delays_s[agreement.argmax()]), float(drifts[best])
+
+
+def fit_frequencies(trials: Sequence[WhiteTrial], nominal_hz: Floats) -> Floats:
+    """Each target's true frequency, where there are no frames: lights are seldom exact."""
+    errors = np.linspace(-MOST_ERROR, MOST_ERROR, 61)
+    evidence = np.zeros((len(nominal_hz), len(errors))) - 0.5 * (errors / USUAL_ERROR) ** 2
+    for trial in trials:
+        hz = lines.line_hz(nominal_hz)[trial.label]
+        amplitudes = trial.amplitudes(hz).transpose(1, 0, 2)
+        extra_s = np.outer(errors, np.arange(len(trial.weight)) * STEP_S)
+        sums = np.exp(-2j * np.pi * hz[:, None, None] * extra_s) @ amplitudes
+        power = np.square(np.abs(sums)).sum(axis=(0, 2)) / (STEP * trial.weight.sum() + 1e-9)
+        evidence[trial.label] += power / 2
+    return nominal_hz * (1 + errors[evidence.argmax(axis=1)])
 
 
 def lag_between(

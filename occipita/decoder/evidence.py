@@ -1,62 +1,36 @@
 """The evidence model: EEG is the response to the target being looked at, plus background."""
 
-from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from occipita.arrays import Bools, Complexes, Floats
+from occipita.arrays import Bools, Floats
 from occipita.decoder import lines
+from occipita.decoder.alpha import Alpha, eyes_closed
 from occipita.decoder.latency import Latency
+from occipita.decoder.locked import SUMS, evidence_of_match, match_sums
+from occipita.decoder.model import EvidenceModel
 from occipita.decoder.noise import Noise, trust
 from occipita.decoder.response import Drive
-from occipita.decoder.signal import RATE_HZ, STEP, Signal
+from occipita.decoder.signal import LATENCY_S, RATE_HZ, STEP, STEP_S, Signal
 from occipita.decoder.spans import BLOCK, Spans, span_lengths
 from occipita.decoder.whiten import ORDER
-from occipita.paradigm import Paradigm
 
 ARTEFACT_POWER = 6.0  # times the usual whitened power
+SETTLING_STEPS = 2  # after a gap, until the whitener's history is whole
 STILL_STEPS = 7  # with no change of luminance, after which a target is not flickering
 NEVER = -50.0  # the evidence for a target that is not flickering
-IDLE_PRIOR = np.log(2.0)  # against one target
-ALPHA_HZ = (6.5, 14.5)
-T = dict(rs=0.02, rp=3.0, lockmax=0.99, rho=1.0, sub=1, g=0.0)
-
-
-@dataclass(frozen=True)
-class EvidenceModel:
-    """What a calibration knows of one person. With the defaults, nothing."""
-
-    paradigm: Paradigm
-    use: Bools | None = None  # (channels,): those that worked
-    covariance: Floats | None = None  # of the lagged background
-    patterns: Complexes | None = None  # (targets, harmonics, rank, channels), in microvolts
-    kernels: Floats | None = None  # (targets, lags · features, channels); None: phase unknown
-    delay_s: float = 0.0  # of the light, before the kernels
-    drift: float = 0.0  # how much slower the screen ran than its frames say
-
-    @property
-    def dead_channels(self) -> tuple[str, ...]:
-        names = np.array(self.paradigm.channels)
-        return () if self.use is None else tuple(names[~self.use].tolist())
-
-    def select(self, paradigm: Paradigm) -> "EvidenceModel":
-        """The model of only the targets that `paradigm` has, in its order."""
-        rows = [self.paradigm.hz.index(hz) for hz in paradigm.hz]
-        return replace(
-            self,
-            paradigm=self.paradigm.model_copy(update={"targets": paradigm.targets}),
-            patterns=None if self.patterns is None else self.patterns[rows],
-            kernels=None if self.kernels is None else self.kernels[rows],
-        )
+IDLE_PRIOR = 0.3  # in favour of idle over any one target
+LEAST_DOUBT = 0.02  # of the lock, so that the phase-unknown evidence always has a say
+DOUBT_PER_LOST_STEP = 0.03  # since the length of a gap is only an estimate
 
 
 class Evidence(NamedTuple):
     """Log-likelihood ratios against plain background, over each span that ends at each step."""
 
     targets: Floats  # (steps, spans, targets)
-    rhythm: Floats  # (steps, spans, targets): for the person's own rhythm at that frequency
+    rhythm: Floats  # (steps, spans, targets): for the person's own rhythm in a target's place
     valid: Bools  # (steps,): neither a gap nor an artefact
     locked: Bools  # (steps,)
     shown: Bools  # (steps, targets): flickering, as far as is known
@@ -74,22 +48,22 @@ class EvidenceScorer:
         self.latency = Latency(targets)
         self._use = np.ones(channels, bool) if model.use is None else model.use
         self._noise = Noise(model.covariance, self._use)
+        self._alpha = Alpha(model.alpha, channels)
         self._drive = Drive(paradigm)
-        self._lines_hz = lines.line_hz(np.array(paradigm.hz) * (1 - model.drift))
-        self._usable = lines.usable(self._lines_hz, rate_hz)
-        self._alpha = (self._lines_hz[:, 0] > ALPHA_HZ[0]) & (self._lines_hz[:, 0] < ALPHA_HZ[1])
-        self._demodulator = lines.Demodulator(self._lines_hz)
-        self._line_spans = Spans(self.lengths, 2 * self._lines_hz.size * channels)
-        self._spans = Spans(self.lengths, 2 * targets + 2)
+        self._lines = lines.Lines(model.lines_hz, model.patterns, self.lengths, channels, rate_hz)
+        self._spans = Spans(self.lengths, 3 + SUMS * targets * (model.kernels is not None))
+        self._second = int(self.lengths.searchsorted(BLOCK))
         self._step = 0
+        self._settled_at = SETTLING_STEPS
+        self._begun = False
         self._lost_at = np.full(channels, -BLOCK)  # the last step at which each was dead
         self._changed_at = np.zeros((1, targets), int)  # and at which each target's light changed
-        # The block so far: each target's expected response and, last, the EEG.
-        self._raw = np.zeros((targets + 1, ORDER + BLOCK * STEP, channels))
-        self._white = np.zeros((targets + 1, BLOCK * STEP, channels))
+        # The block so far, after a little history: each target's response and, last, the EEG.
+        rows = 1 if model.kernels is None else targets + 1
+        self._raw = np.zeros((rows, ORDER + BLOCK * STEP, channels))
+        self._white = np.zeros((rows, 2 + BLOCK * STEP, channels))
         self._weight = np.zeros(BLOCK)
-        self._settled_at = 2  # the first step whose history is whole
-        self._aim()
+        self._lines.aim(self._noise)
 
     def feed(self, signal: Signal) -> Floats:
         return self.window_scores(self.weigh(signal))
@@ -104,126 +78,116 @@ class EvidenceScorer:
         """The evidence at each step of `signal`, which has at least one."""
         steps = len(signal) // STEP
         dead = np.isnan(signal.eeg).reshape(steps, STEP, -1).any(axis=1)
-        edges = {0, steps, *range(-self._step % BLOCK, steps, BLOCK)}
-        if steps > 1:
-            edges.update(np.flatnonzero((dead[1:] != dead[:-1]).any(axis=1)) + 1)
+        if steps == 1:
+            return self._weigh_piece(signal, dead[0])
+        changes = np.flatnonzero((dead[1:] != dead[:-1]).any(axis=1)) + 1
+        edges = sorted({0, steps, *range(-self._step % BLOCK, steps, BLOCK), *changes.tolist()})
         parts = [
             self._weigh_piece(signal[start * STEP : stop * STEP], dead[start])
-            for start, stop in pairwise(sorted(edges))
+            for start, stop in pairwise(edges)
         ]
-        if len(parts) == 1:
-            return parts[0]
         return Evidence(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _weigh_piece(self, signal: Signal, dead: Bools) -> Evidence:
         """Steps within one block, in all of which the same channels are dead."""
-        steps, first = len(signal) // STEP, self._step % BLOCK
-        start, stop = first * STEP, (first + steps) * STEP
-        step = np.arange(self._step, self._step + steps)
-        self._mind_channels(dead, steps)
-        whole = step >= self._settled_at
+        step = np.arange(self._step, self._step + len(signal) // STEP)
+        start = self._step % BLOCK * STEP
+        stop = start + len(signal)
+        raw, white = self._raw[:, start : ORDER + stop], self._white[:, start : 2 + stop]
+        raw[-1, ORDER:] = signal.eeg
+        if dead.any() or start == 0:
+            self._mind_channels(dead, len(step))
+            raw[-1, ORDER:, dead] = 0
+        model, latency = self._model, self.latency
+        if model.kernels is not None:
+            delay_s = model.drift * np.fmax(signal.age_s, 0) + (model.delay_s + latency.offset_s)
+            delay_s += latency.drift / RATE_HZ * np.arange(start, stop)
+            raw[:-1, ORDER:] = self._drive.feed(signal.light, signal.age_s, delay_s) @ model.kernels
 
-        self._raw[-1, ORDER + start : ORDER + stop] = (
-            np.where(dead, 0, signal.eeg) if dead.any() else signal.eeg
-        )
-        if (kernels := self._model.kernels) is not None:
-            delay_s = self._model.delay_s + self._model.drift * np.fmax(signal.age_s, 0)
-            delay_s += self.latency.offset_s + self.latency.drift / RATE_HZ * np.arange(start, stop)
-            drive = self._drive.feed(signal.light, signal.age_s, delay_s)
-            self._raw[:-1, ORDER + start : ORDER + stop] = drive @ kernels
-        if (whitener := self._noise.whitener) is None:
-            weight, valid = np.zeros(steps), np.zeros(steps, bool)
-            self._weight[first : first + steps] = whole
-        else:
-            rows = slice(-1, None) if kernels is None else slice(None)
-            self._white[rows, start:stop] = whitener.apply(self._raw[rows, start : ORDER + stop])
-            power = self._noise.power(self._white[-1, start:stop])
-            weight, valid = whole * trust(power), whole & (power < ARTEFACT_POWER)
-            self._weight[first : first + steps] = weight
-
-        white = self._white[:, start:stop].reshape(len(self._white), steps, STEP, -1)
-        eeg, expected = white[-1], white[:-1]
-        light = signal.light.reshape(steps, STEP, -1)
+        age_s = signal.age_s[STEP - 1 :: STEP]
+        weight, valid = self._whiten(raw, white[:, 2:], step >= self._settled_at, age_s < LATENCY_S)
+        self._weight[start // STEP : stop // STEP] = weight
+        light = signal.light.reshape(len(step), STEP, -1)
         unlit = np.isnan(light[:, -1, 0])
-        amplitudes = self._demodulator.amplitudes(eeg * weight[:, None, None], self._step)
-        fit = np.einsum("ksnc,ksnc->sk", expected, eeg - expected / 2) * weight[:, None]
-        sums = self._line_spans.feed(amplitudes.reshape(steps, -1).view(np.float64))
-        sums = sums.view(np.complex128).reshape(steps, len(self.lengths), *self._usable.shape, -1)
-        self.dump = (amplitudes, fit, weight, expected, self._directions, self._snr)
-        spans = self._spans.feed(np.column_stack([fit, fit, STEP * weight, unlit]))
-        count = spans[..., -2, None, None, None] + 1e-6
+        columns = [weight, unlit, self._alpha.feed(raw[-1, ORDER:], self._noise.use)]
+        if model.kernels is not None:
+            columns.append(match_sums(white, weight))
+        sums = self._spans.feed(np.column_stack(columns))
 
-        projected = (
-            sums if self._directions is None else (sums[..., None, :] @ self._directions)[..., 0, :]
-        )
-        power = (projected.real**2 + projected.imag**2) / count
-        targets = lines.evidence_of_power(power, self._snr * count).sum(axis=(3, 4))
-        power = (sums[..., 0, :].real ** 2 + sums[..., 0, :].imag ** 2) / count[..., 0]
-        rhythm = lines.evidence_of_power(power, T["rs"] * count[..., 0]).sum(axis=3) - T["rp"]
-        rhythm = np.maximum(rhythm, 0) * self._alpha
-        lock = 0.0 if kernels is None else min(self.latency.lock, T["lockmax"])
-        if lock:
-            both = np.logaddexp(
-                spans[..., : len(expected)] + np.log(lock), targets + np.log1p(-lock)
-            )
-            targets = np.where(spans[..., -1:] < self.lengths[:, None] / 2, both, targets)
+        targets, rhythm = self._lines.weigh(white[-1, 2:], STEP * sums[..., 0], self._step)
+        rise = sums[:, self._second, 2] / np.minimum(step + 1, self.lengths[self._second])
+        rhythm += eyes_closed(rise)[:, None, None]
+        lock = 0.0
+        if model.kernels is not None:
+            lock = min(latency.lock, 1 - LEAST_DOUBT)
+            # The doubt counts twice: an unlocked rhythm is far likelier than a jump in latency.
+            locked = evidence_of_match(sums[..., 3:]) + np.log(lock)
+            both = np.logaddexp(locked, targets + 2 * np.log1p(-lock))
+            targets = np.where(2 * sums[..., 1:2] < self.lengths[:, None], both, targets)
+        shown = self._shown(light, step)
+        if not shown.all():
+            targets = np.where(shown[:, None], targets, NEVER)
 
-        changed = (light != light[:, :1]).any(axis=1)  # NaN, an unknown light, counts as changing
+        self._step += len(step)
+        if self._step % BLOCK == 0:
+            last = (-1, self._second)
+            self._learn(targets[last], float(rhythm[last].max()), bool(sums[last][1] < 3))
+        return Evidence(targets, rhythm, valid, ~unlit & (lock > 0.5), shown, age_s < STEP_S)
+
+    def _whiten(self, raw: Floats, out: Floats, whole: Bools, early: Bools) -> tuple[Floats, Bools]:
+        """Whiten into `out`, weighting the EEG. Gives each step's weight, and whether it is valid.
+
+        Steps too `early` after an onset hold no response yet, and count for nothing.
+        """
+        if self._noise.whitener is None:
+            out[:] = 0
+            return whole.astype(float), np.zeros(len(whole), bool)
+        out[:] = self._noise.whitener.apply(raw)
+        power = self._noise.power(out[-1])
+        weight = (whole & ~early) * trust(power)
+        out[-1] *= weight.repeat(STEP)[:, None]
+        return weight, whole & (early | (power < ARTEFACT_POWER))
+
+    def _shown(self, light: Floats, step: Floats) -> Bools:
+        """Which targets flicker, from their light (steps, STEP, targets). Unknown light may."""
+        changed = (light != light[:, :1]).any(axis=1)
         changed_at = np.concatenate([self._changed_at, changed * step[:, None]])
         changed_at = np.maximum.accumulate(changed_at)[1:]
         self._changed_at = changed_at[-1:]
-        shown = step[:, None] - changed_at < STILL_STEPS
-        targets = np.where(shown[:, None], targets, NEVER)
-        onset = signal.age_s[STEP - 1 :: STEP] < STEP / RATE_HZ
-
-        self._step += steps
-        if self._step % BLOCK == 0:
-            span = np.searchsorted(self.lengths, BLOCK)
-            self._learn(targets[-1, span], rhythm[-1, span], bool(spans[-1, span, -1] < 3))
-        return Evidence(targets, rhythm, valid, ~unlit & (lock > 0.5), shown, onset)
+        return step[:, None] - changed_at < STILL_STEPS
 
     def _mind_channels(self, dead: Bools, steps: int) -> None:
         """Leave a dead channel out at once, and take it back after a whole block of life."""
-        use = self._noise.use
         if 2 * np.count_nonzero(dead & self._use) > np.count_nonzero(self._use):
-            self._settled_at = self._step + steps + 2  # a gap
+            self._settled_at = self._step + steps + SETTLING_STEPS
+            if self._begun:
+                self.latency.doubt(1 - (1 - DOUBT_PER_LOST_STEP) ** steps)
             return
         self._lost_at[dead] = self._step + steps
+        use = self._noise.use & ~dead
         if self._step % BLOCK == 0:
             use = self._use & (self._step - self._lost_at >= BLOCK)
-        use = use & ~dead
         if not use.any():
-            self._settled_at = self._step + steps + 2
+            self._settled_at = self._step + steps + SETTLING_STEPS
         elif (use != self._noise.use).any():
             self._noise.switch(use)
-            self._aim()
-            self._settled_at = self._step + 2
+            self._lines.aim(self._noise)
+            self._settled_at = self._step + SETTLING_STEPS
 
-    def _learn(self, targets: Floats, rhythm: Floats, lit: bool) -> None:
+    def _learn(self, targets: Floats, rival: float, lit: bool) -> None:
         """Update the latency and the background from the block just ended."""
-        rival = float(rhythm.max())
+        background, best = self._raw[-1], int(targets.argmax())
+        looking = targets[best] > rival + 2
         if self._model.kernels is not None:
             weight = np.repeat(self._weight * lit, STEP)
-            self.latency.learn(self._white[-1], self._white[:-1], weight, rival)
-        best = int(targets.argmax())
-        background, weight = self._raw[-1], self._weight
-        if targets[best] > max(rival, 0) + 2:
-            if T["sub"] == 1:
-                background = background - lines.sinusoids_in(background, self._lines_hz[best])
-            elif T["sub"] == 2:
-                weight = 0 * weight
-            elif T["sub"] == 3:
-                background = background - self._raw[best]
-        self._noise.learn(background, weight)
-        self._aim()
+            self.latency.learn(self._white[-1, 2:] * lit, self._white[:-1, 2:], weight, rival)
+            background = background - looking * self._raw[best]
+        if looking:
+            background = background - lines.sinusoids_in(background, self._model.lines_hz[best])
+        whole = bool(self._weight.all())
+        self._begun |= whole
+        self._alpha.learn(BLOCK * STEP, whole)
+        self._noise.learn(background, self._weight)
+        self._lines.aim(self._noise)
         self._raw[:, :ORDER] = self._raw[:, -ORDER:]
-
-    def _aim(self) -> None:
-        """Find where the responses lie under the present whitener."""
-        if self._model.patterns is None or self._noise.whitener is None:
-            self._directions = None
-            self._snr = lines.UNKNOWN_SNR[:, None] * self._noise.use
-        else:
-            gain = lines.gain_at(self._noise.whitener, self._lines_hz)
-            self._directions, self._snr = lines.directions_of(self._model.patterns, gain)
-        self._snr = self._snr * self._usable[..., None]
+        self._white[:, :2] = self._white[:, -2:]

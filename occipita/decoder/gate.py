@@ -10,8 +10,11 @@ from occipita.decoder.steps import Command
 DEFAULT_BUDGET_PER_MIN = 0.1
 AIM = 1 / 3  # of the budget, which is a ceiling
 # Under the noise model, one target's evidence passes a level x about this often times exp(−x).
-CROSSINGS_PER_MIN = 15.0
+CROSSINGS_PER_MIN = 35.0
 OVER_OTHERS = 5.0  # the evidence by which a target must beat every other
+AGAINST = 6.0  # the evidence against a target that ends its gaze
+FADED = -1.5  # or, for a weak response, over the longest span
+TILT = 0.3
 QUIET_STEPS = 3  # after an artefact, before a command
 HOLD_S = 0.8  # the least time over which a gaze is judged to have ended
 REPEAT_HOLD_S = 0.4  # and the same when something is being steered
@@ -57,7 +60,7 @@ class Gate:
         evidence, idle, valid, onset = weighed.targets, weighed.rhythm, weighed.valid, weighed.onset
         threshold = threshold_of(AIM * self.budget_per_min, len(self._labels)) + self._caution
         threshold = max(threshold, OVER_OTHERS)
-        over_idle = evidence - idle
+        over_idle = evidence - idle + TILT * np.log(self._lengths[:, None] / 28)
         over_others = evidence - _best_other(evidence)
         ripeness = np.minimum(over_idle / threshold, over_others / OVER_OTHERS)
         progress = np.zeros((len(time_s), len(self._labels)))
@@ -102,8 +105,10 @@ class Gate:
         if self.repeat_s:  # steering stops at the first doubt, and can start again
             ended = self._repeat_at_s is None or over_idle[self._hold_span, held] < 0
         else:
-            settled = 2 * self._fresh >= self._lengths[self._hold_span]
-            ended = settled and evidence[self._hold_span, held] < -0.5
+            since = max(int(self._lengths.searchsorted(self._fresh, side="right")), 1)
+            ended = evidence[:since, held].min() < -AGAINST or (
+                since == len(self._lengths) and evidence[-1, held] < FADED
+            )
         if ended:
             self._held = None
             self._fresh = min(

@@ -42,18 +42,18 @@ class Latency:
         self._belief = (1 - share) * self._belief + share * self._anywhere
         self.lock *= 1 - share
 
-    def learn(self, white: Floats, expected: Floats, weight: Floats, rival: float) -> None:
-        """Update from whitened EEG (n, channels) and responses (targets, n, channels).
+    def learn(self, weighted: Floats, expected: Floats, weight: Floats, rival: float) -> None:
+        """Update from weighted, whitened EEG (n, channels) and responses (targets, n, channels).
 
         The responses were made with the best guess, `weight` (n,) is each sample's, and `rival`
         is the evidence for a rhythm that has nothing to do with the screen.
         """
-        elapsed_s = len(white) / RATE_HZ
+        elapsed_s = len(weighted) / RATE_HZ
         self._advance(elapsed_s)
         inner = slice(REACH, -REACH)
-        weighted = (white * weight[:, None])[inner].ravel()
-        shifted = sliding_window_view(expected.reshape(len(expected), -1), len(weighted), axis=1)
-        match = np.einsum("kln,n->kl", shifted[:, :: -white.shape[1]], weighted)
+        eeg = weighted[inner].ravel()
+        shifted = sliding_window_view(expected.reshape(len(expected), -1), len(eeg), axis=1)
+        match = np.einsum("kln,n->kl", shifted[:, :: -weighted.shape[1]], eeg)
         energy = np.square(expected[:, inner]).sum(axis=2) @ weight[inner]
         evidence = TEMPER * (match @ _UPSAMPLE - energy[:, None] / 2)
         idle = TEMPER * max(rival, 0)

@@ -2,26 +2,26 @@
 
 import numpy as np
 
-from occipita.arrays import Bools, Complexes, Floats
+from occipita.arrays import Complexes, Floats, Ints
+from occipita.decoder.alpha import BAND_HZ
 from occipita.decoder.frontend import MAINS_HZ
 from occipita.decoder.signal import RATE_HZ, STEP
+from occipita.decoder.noise import Noise
+from occipita.decoder.spans import Spans
 from occipita.decoder.whiten import Whitener
 
 HARMONICS = 3
 HIGHEST_HZ = 80.0
 # With no calibration: each harmonic's power for a sample, over the noise, in every direction.
 UNKNOWN_SNR = np.array([0.006, 0.004, 0.0015])
+RHYTHM_SNR = 0.01
+RHYTHM_COST = 1.5  # the evidence that a rhythm needs before it is believed
+RIVALLED = np.array([1.0, 1.0, 0.0])
 
 
 def line_hz(hz: Floats) -> Floats:
     """Each target's harmonics (targets, HARMONICS)."""
     return np.outer(hz, np.arange(1, HARMONICS + 1))
-
-
-def usable(lines_hz: Floats, rate_hz: float = RATE_HZ) -> Bools:
-    """Which lines were sampled fast enough, and are clear of the mains."""
-    clear = np.abs(lines_hz[..., None] - MAINS_HZ).min(axis=-1) > 0.6
-    return clear & (lines_hz < min(HIGHEST_HZ, 0.45 * rate_hz))
 
 
 def carrier(lines_hz: Floats, samples: Floats) -> Complexes:
@@ -47,20 +47,59 @@ class Demodulator:
         return (self._within @ white) * carrier(self._lines_hz, starts)[..., None]
 
 
-def directions_of(patterns: Complexes, gain: Complexes) -> tuple[Complexes, Floats]:
-    """Where whitened responses lie (..., channels, rank), and their power there (..., rank).
+class Lines:
+    """A response is a mix, of random size and phase, of a few patterns; or, uncalibrated, of any.
 
-    A response is a mix, of random size and phase, of `patterns` (..., rank, channels).
+    Its rival is a rhythm of the person's own, of any pattern, at the same frequency and its double.
     """
-    white = patterns @ gain
-    snr, mix = np.linalg.eigh(white @ white.conj().mT)
-    snr = np.maximum(snr, 1e-12)
-    return (white.conj().mT @ mix) / np.sqrt(snr)[..., None, :], snr
+
+    def __init__(
+        self, hz: Floats, patterns: Complexes | None, lengths: Ints, channels: int, rate_hz: float
+    ) -> None:
+        self._hz, self._patterns = hz, patterns
+        clear = np.abs(hz[..., None] - MAINS_HZ).min(axis=-1) > 0.6
+        self._usable = clear & (hz < min(HIGHEST_HZ, 0.45 * rate_hz))
+        in_band = (hz[:, :1] > BAND_HZ[0] - 0.5) & (hz[:, :1] < BAND_HZ[1] + 0.5)
+        self._rivalled = in_band * RIVALLED
+        self._demodulator = Demodulator(hz)
+        self._spans = Spans(lengths, 2 * hz.size * channels)
+
+    def aim(self, noise: Noise) -> None:
+        """Find where the responses lie, and how strong they are, under the present whitener."""
+        self._channels = np.count_nonzero(noise.use)
+        if self._patterns is not None and noise.whitener is not None:
+            white = self._patterns @ gain_at(noise.whitener, self._hz)
+            snr, mix = np.linalg.eigh(white @ white.conj().mT)
+            snr = np.maximum(snr, 1e-12)
+            self._directions = (white.conj().mT @ mix) / np.sqrt(snr)[..., None, :]
+            self._snr = snr * self._usable[..., None]
+
+    def weigh(self, weighted: Floats, samples: Floats, step: int) -> tuple[Floats, Floats]:
+        """The evidence (steps, spans, targets) for each target, and for its rival.
+
+        `weighted` is whitened EEG (n, channels) from `step` on, and `samples` (steps, spans) the
+        sum of its weights.
+        """
+        amplitudes = self._demodulator.amplitudes(weighted.reshape(len(samples), STEP, -1), step)
+        sums = self._spans.feed(amplitudes.reshape(len(samples), -1).view(np.float64))
+        sums = sums.reshape(*samples.shape, *self._hz.shape, -1)
+        samples = samples[..., None, None] + 1e-6
+        power = np.vecdot(sums, sums) / samples
+        rhythm = _evidence(power, RHYTHM_SNR * samples, self._channels) - RHYTHM_COST
+        rhythm = np.vecdot(np.maximum(rhythm, 0), self._rivalled)
+        if self._patterns is None:
+            snr = UNKNOWN_SNR * self._usable * samples
+            return _evidence(power, snr, self._channels).sum(axis=3), rhythm
+        by_line = sums.view(np.complex128).reshape(-1, *self._directions.shape[:3])
+        along = (by_line.transpose(1, 2, 0, 3) @ self._directions).transpose(2, 0, 1, 3)
+        power = np.square(np.abs(along)).reshape(*samples.shape[:2], len(self._hz), -1) / samples
+        snr = self._snr.reshape(len(self._hz), -1) * samples
+        return _evidence(power, snr, 1).sum(axis=3), rhythm
 
 
-def evidence_of_power(power: Floats, snr: Floats) -> Floats:
-    """The log-likelihood ratio for a complex amplitude of random phase, against noise of power 1."""
-    return power * (snr / (1 + snr)) - np.log1p(snr)
+def _evidence(power: Floats, snr: Floats, directions: int) -> Floats:
+    """The log-likelihood ratio for amplitudes of random phase, against noise of power 1 in each."""
+    return power * (snr / (1 + snr)) - directions * np.log1p(snr)
 
 
 def sinusoids_in(eeg: Floats, lines_hz: Floats) -> Floats:

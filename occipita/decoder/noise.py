@@ -7,13 +7,14 @@ from occipita.decoder.signal import RATE_HZ, STEP
 from occipita.decoder.whiten import ORDER, Whitener, lagged, whitener_of
 
 MEMORY_S = 20.0
-CALIBRATION_WEIGHT_S = 6.0
+CALIBRATION_WEIGHT_S = 10.0
+QUIETEST = 0.9  # a step's power may be low only where there is no response to be seen
 WARM_UP_S = 1.8  # of EEG before anything can be judged without a calibration
 
 
 def trust(power: Floats) -> Floats:
     """The weight of a step whose whitened power is `power` times the usual: 1 over its variance."""
-    return 1 / np.maximum(power, (1 + power) / 2)
+    return 1 / np.maximum(power, QUIETEST)
 
 
 class Noise:

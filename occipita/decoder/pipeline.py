@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from occipita.arrays import Floats
-from occipita.decoder.evidence import EvidenceModel, EvidenceScorer
+from occipita.decoder.evidence import EvidenceScorer
+from occipita.decoder.model import EvidenceModel
 from occipita.decoder.frontend import FrontEnd
 from occipita.decoder.fusion import Fusion
 from occipita.decoder.gate import Gate

@@ -15,7 +15,7 @@ import numpy as np
 
 from occipita import __version__
 from occipita.arrays import Floats
-from occipita.decoder.evidence import EvidenceModel
+from occipita.decoder.model import EvidenceModel
 from occipita.decoder.network import NetworkModel
 from occipita.decoder.verdict import Verdict
 from occipita.errors import UserError
@@ -24,7 +24,7 @@ from occipita.paradigm import Paradigm, load_paradigm, paradigm_toml
 from occipita.recording import Event, Recording
 
 FORMAT = 1
-ARRAYS = ("use", "covariance", "patterns", "kernels")
+ARRAYS = ("use", "covariance", "alpha", "true_hz", "patterns", "kernels")
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ class Resampler:
     def __init__(self, rate_hz: float, channels: int) -> None:
         self._rate_hz = rate_hz
         self._taps = np.arange(int(2 * DELAY_S * rate_hz) + 1)
-        offset_s = (np.arange(PHASES)[:, None] / PHASES + self._taps) / rate_hz - DELAY_S
+        offset_s = (np.arange(1, PHASES + 1)[:, None] / PHASES + self._taps) / rate_hz - DELAY_S
         taper = np.cos(np.pi / 2 * np.clip(offset_s / DELAY_S, -1, 1)) ** 2
         kernel = taper * np.sinc(2 * min(CUTOFF_HZ, rate_hz / 2) * offset_s)
         self._kernel = (kernel / kernel.sum(axis=1, keepdims=True))[:, None, :]
@@ -29,11 +29,11 @@ class Resampler:
         held = np.concatenate([self._held, np.where(np.isfinite(samples), samples, np.nan)])
         self._received += len(samples)
         steps = int(self._received / self._rate_hz / STEP_S + 1e-9)
-        # Counting from 1, output i is made of the inputs up to i · rate / RATE_HZ.
+        # Counting from 1, output i is made of the inputs from before i / RATE_HZ.
         outputs = np.arange(self._steps * STEP, steps * STEP) + 1
         position = np.rint(outputs * (self._rate_hz * PHASES / RATE_HZ)).astype(np.int64)
-        newest, phase = np.divmod(position, PHASES)
-        rows = (newest - 1 - self._received + len(held))[:, None] - self._taps
+        newest, phase = np.divmod(position - 1, PHASES)
+        rows = (newest - self._received + len(held))[:, None] - self._taps
         self._steps = steps
         self._held = held[-(len(self._taps) + int(STEP_S * self._rate_hz) + 2) :]
         return (self._kernel[phase] @ held[rows])[:, 0]

@@ -13,6 +13,7 @@ LAGS = 96  # samples of light that a response depends on
 LEAST_DELAY_S = 0.02  # the light is delayed by this much, so that the latency can also shrink
 MOST_DELAY_S = 0.4
 ADAPTATION_S = 0.2
+_NEIGHBOURS = np.array([1, 0, -1])[:, None, None]
 
 
 class Drive:
@@ -28,9 +29,10 @@ class Drive:
         self._edge_scale = 0.37 * RATE_HZ * self._period_s[:, None]  # gives edges unit size
         self._cubed = paradigm.stimulus.waveform == "sine"
         targets = len(paradigm.targets)
-        reach = int(max(MOST_DELAY_S, self._period_s.max()) * RATE_HZ) + 2
+        reach = int(max(MOST_DELAY_S, self._period_s.max()) * RATE_HZ) + 3
         self._light = np.zeros((targets, reach))
         self._rows = np.arange(targets)[:, None]
+        self._starts = self._rows * reach
         self._last = np.zeros((targets, 1))
         self._features = np.zeros((targets, LAGS - 1, FEATURES), np.float32)
 
@@ -46,10 +48,12 @@ class Drive:
         wanted_s = delay_s + LEAST_DELAY_S
         in_reach = (wanted_s >= 0) & (wanted_s < MOST_DELAY_S)
         back = np.where(in_reach, wanted_s, wanted_s % self._period_s[:, None]) * RATE_HZ
-        whole = back.astype(np.intp)
-        at = np.arange(reach, reach + count) - whole
-        level = history[self._rows, at]
-        level += (back - whole) * (history[self._rows, at - 1] - level)
+        # A quadratic spline, whose smoothing hardly depends on the fraction of a sample.
+        whole = np.rint(back)
+        part = back - whole
+        at = self._starts + np.arange(reach, reach + count) - np.maximum(whole, 1).astype(np.intp)
+        newer, level, older = history.ravel()[at + self._rows * count + _NEIGHBOURS]
+        level += 0.5 * ((0.5 - part) ** 2 * (newer - level) + (0.5 + part) ** 2 * (older - level))
 
         since = np.fmin(age_s - np.where(in_reach, wanted_s, 0), 10.0)
         new = np.empty((*level.shape, FEATURES), np.float32)
