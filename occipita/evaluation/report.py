@@ -81,8 +81,9 @@ def session_report(session: Session) -> str:
         body = timeline(session.steps, paradigm, performance)
         sections.append(Section("Timeline", body, caption, wide=True))
     if confusion := session.confusion:
+        caveat = "Those from before the gaze had moved count too."
         shares = list(confusion.values())
-        sections.append(_confusion_section(list(confusion), paradigm.classes, shares))
+        sections.append(_confusion_section(list(confusion), paradigm.classes, shares, caveat))
     counts = summary["commands_by_label"]
     body = figures.bars(list(counts), list(counts.values()), form="{:,}")
     sections.append(Section("Commands by target", body, "How often each target was chosen."))
@@ -117,7 +118,8 @@ def _session_tiles(session: Session, summary: Mapping[str, Any]) -> list[Tile]:
     if found.idle_s:
         over = f"{found.false_commands} in {length(found.idle_s)} of idle"
         tiles.append(Tile("False commands/min", f"{found.false_per_min:.2f}", over))
-    if session.confusion:
+    # A live cue ends at its command, so most of its windows are the gaze on its way.
+    if session.confusion and session.kind == "replay":
         tiles.append(_window_tile(summary["accuracy"]["window_accuracy"], session.paradigm))
     return tiles
 
@@ -142,11 +144,13 @@ def _window_tile(accuracy: float, paradigm: Paradigm) -> Tile:
     return Tile("Window accuracy", f"{accuracy:.0%}", f"from {paradigm.window_s:g} s of EEG")
 
 
-def _confusion_section(cued: Sequence[str], decoded: Sequence[str], shares: ArrayLike) -> Section:
+def _confusion_section(
+    cued: Sequence[str], decoded: Sequence[str], shares: ArrayLike, caveat: str = ""
+) -> Section:
     return Section(
         "Cued against decoded",
         figures.matrix(cued, decoded, shares),
-        "Each row is a cue: the percentage of its windows that went to each class.",
+        f"Each row is a cue: the percentage of its windows that went to each class. {caveat}",
         wide=len(decoded) > 20,
     )
 
