@@ -127,7 +127,9 @@ class ChannelDialog(Dialog):
             then(names)
 
         text = f"Pick or type the electrode that is plugged into each. Wanted: {', '.join(wanted)}."
-        body = Label(text, wrap=True), (scrolling(grid), 1)
+        area = scrolling(grid)
+        area.setMinimumSize(590, 58 * min(grid.rowCount(), 6))
+        body = Label(text, wrap=True), (area, 1)
         super().__init__(parent, "Map the channels", "Use these names", agree, *body)
 
 

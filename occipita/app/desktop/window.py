@@ -58,7 +58,7 @@ class Window(QMainWindow):
         self._question: Question | None = None
         self._question_dialog: Dialog | None = None
         self._activity: str | None = None
-        self._had_screen = True
+        self._had_screen, self._could_start = True, False
         self._outage = ""  # the alarm's text, if a lost signal raised it
         self.leaving = False
         self.connect_page.repeated.connect(self.check.hurry)
@@ -134,6 +134,9 @@ class Window(QMainWindow):
             self.banner.tell(
                 "The signal dropped out, and is back. Commands are being sent again.", "warn"
             )
+        if self.session.can_start and not self._could_start and self.page.needs_engine:
+            self.page.take_focus()
+        self._could_start = self.session.can_start
         has_screen = view.paused or view.phase not in ("calibrating", "control")
         if has_screen and not self._had_screen:  # the presenter has just given it back
             self.raise_()

@@ -98,7 +98,7 @@ class CalibratePage(Page):
             return
         self.draw_traces(self.traces)
         if session.activity != "calibration":
-            self.hint.setText("The decoder learns this person's response to each square.")
+            self.invite("The decoder learns this person's response to each square.")
             self.trial.show_waiting(session, "Ready when you are", self._plan())
         else:
             self.hint.setText(view.status)

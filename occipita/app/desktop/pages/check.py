@@ -75,11 +75,8 @@ class CheckPage(Page):
     def refresh(self) -> None:
         session, view = self.session, self.session.snapshot
         free = session.can_start and not self._display_task.busy
-        was_enabled = self.next_button.isEnabled()
         for button in (self.next_button, self.impedance_button, self.display_button):
             button.setEnabled(free)
-        if free and not was_enabled:
-            self.take_focus()
         self.impedance_button.setVisible(bool(view.amplifier and view.amplifier.has_impedance))
         if not view.health.streaming:
             self.hint.setText(view.status)

@@ -163,7 +163,7 @@ class ControlPage(Page):
         if self.gaze.count() != len(gazes):
             self.gaze.offer(gazes)
         if session.activity in (None, "calibration"):
-            self.hint.setText(
+            self.invite(
                 "Looking at a square sends its command. Looking elsewhere sends nothing."
                 if session.profile
                 else "With no profile, commands take longer. Calibrate to make them quick."

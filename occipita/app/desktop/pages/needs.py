@@ -32,7 +32,7 @@ class NeedsPage(Page):
         self.stop_button = Button("Stop and save", lambda: session.send("stop"))
         self.said = Label(role="huge", wrap=True)
         self.place, self.preview = Label(role="heading"), Preview()
-        self.log = Table("Time", "Phrase", wide=1, empty="Nothing said yet")
+        self.log = Table("Time", "Phrase", wide=1, empty="Nothing yet")
         self.log.setAccessibleName("What was said")
         self.speak = QCheckBox("Say it aloud")
         self.speak.setChecked(True)
@@ -69,8 +69,10 @@ class NeedsPage(Page):
     def refresh(self) -> None:
         session, view = self.session, self.session.snapshot
         self.start_button.setEnabled(session.can_start or session.activity == "control")
-        if not self.running:
-            self.hint.setText("The squares get phrases as captions. No new calibration is needed.")
+        if not self.running and session.activity == "control":
+            self.hint.setText("Control is running. The board can take its commands from here on.")
+        elif not self.running:
+            self.invite("The squares get phrases as captions. No new calibration is needed.")
         elif session.simulated and _listening(view):
             self.hint.setText("Click a square, and the simulated participant looks at it.")
         else:
@@ -130,7 +132,7 @@ class NeedsPage(Page):
     def _forget(self) -> None:
         self.running = False
         self.log.clear()
-        self.said.say("…", "muted")
+        self.said.say("Waiting for a phrase", "muted")
 
     def _utter(self, utterance: Utterance) -> None:
         self._message = utterance.text

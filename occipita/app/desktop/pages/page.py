@@ -37,6 +37,15 @@ class Page(QWidget):
         task.failed.connect(self.banner.fail)
         return task
 
+    def invite(self, text: str) -> None:
+        """Say what starting here does or, if nothing can start, why not."""
+        session = self.session
+        if session.activity:
+            text = f"Stop the {session.activity} first."
+        elif session.snapshot.phase != "ready":
+            text = session.snapshot.status
+        self.hint.setText(text)
+
     def take_focus(self) -> None:
         usable = [each for each in self._actions if each.isVisible() and each.isEnabled()]
         (usable[-1] if usable else self).setFocus()

@@ -87,7 +87,7 @@ class TestPage(Page):
             self.hint.setText(session.snapshot.status)
             self.trial.show_trial(session)
             return
-        self.hint.setText("Each target is cued in turn, with idle stretches between the rounds.")
+        self.invite("Each target is cued in turn, with idle stretches between the rounds.")
         if self._folder:
             self.trial.show_waiting(session, "Finished", "The test is saved.", 1.0)
         else:

@@ -37,9 +37,8 @@ class VerdictView(QWidget):
             (card("Strength of each target", (self.strengths, 1), dropping), 5),
             (self._filters_card, 5),
         )
-        top = card("Verdict", row((words, 1), figures, gap=28))
-        top.setFixedHeight(140)
-        self.setLayout(column(top, (charts, 1)))
+        self._top = card("Verdict", row((words, 1), figures, gap=28))
+        self.setLayout(column(self._top, (charts, 1)))
 
     def show_verdict(self, verdict: Verdict, paradigm: Paradigm) -> None:
         targets = verdict.targets
@@ -48,6 +47,7 @@ class VerdictView(QWidget):
             "\n".join(verdict.advice) or "No target is weak.",
             "warn" if any(t.weak for t in targets) else "muted",
         )
+        self._top.setFixedHeight(124 + 24 * min(len(verdict.advice), 3))
         self.hits.say(f"{verdict.hit_rate:.0%}")
         self.speed.say(figure(verdict.response_s, "{:.1f} s"))
         self.accuracy.say(f"{verdict.window_accuracy:.0%}")

@@ -1,5 +1,6 @@
 """The confusion matrix."""
 
+import math
 from collections.abc import Sequence
 
 from PySide6.QtCore import QRectF
@@ -10,6 +11,7 @@ from occipita.app.desktop.widgets.canvas import RIGHT, Canvas, Pen
 
 NAME_WIDTH = 58
 NAME_HEIGHT = 20
+LINE = 14
 
 
 class Confusion(Canvas):
@@ -31,8 +33,9 @@ class Confusion(Canvas):
         roomy = width >= 26 and height >= 15
         for cued, (name, shares) in enumerate(zip(self._names, self._shares, strict=True)):
             top = NAME_HEIGHT + cued * height
-            if height >= 12:
-                pen.write(QRectF(0, top, NAME_WIDTH - 8, height), name, "muted", RIGHT, 11)
+            if cued % math.ceil(LINE / height) == 0:
+                beside = QRectF(0, top + (height - LINE) / 2, NAME_WIDTH - 8, LINE)
+                pen.write(beside, name, "muted", RIGHT, 11)
             if roomy:
                 heading = QRectF(NAME_WIDTH + cued * width, 0, width, NAME_HEIGHT - 2)
                 pen.write(heading, name, "muted", size=11)

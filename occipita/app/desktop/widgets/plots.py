@@ -13,8 +13,10 @@ import pyqtgraph as pg  # after PySide6, or it would take the PyQt6 that PsychoP
 
 from occipita.app.desktop.theme import color
 from occipita.arrays import Floats
+from occipita.channels import posterior
 
 TRACE_PITCH_UV = 75.0
+TRACE_PIXELS, USUAL_TRACES = 20, 8
 DRAWN_HZ = 160  # about one point a pixel
 SPECTRUM_HZ = (2.0, 65.0)
 
@@ -92,7 +94,13 @@ class Traces(Plot):
         self.getAxis("bottom").setTicks([[(-second, str(second)) for second in seconds]])
 
     def show_eeg(self, eeg: Floats, rate_hz: float, labels: Sequence[str]) -> None:
-        """`eeg` is (samples, channels) in µV, low-passed, and ends now. NaN leaves a break."""
+        """`eeg` is (samples, channels) in µV, low-passed, and ends now. NaN leaves a break.
+
+        Where the channels do not all fit, those at the back of the head are drawn.
+        """
+        if len(labels) > (room := max(self.height() // TRACE_PIXELS, USUAL_TRACES)):
+            kept = [*dict.fromkeys([*posterior(labels), *labels])][:room]
+            eeg, labels = eeg[:, [labels.index(label) for label in kept]], kept
         if labels != self._labels:
             self._labels = labels
             self.keep_curves(len(labels), antialias=True)
