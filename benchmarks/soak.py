@@ -31,7 +31,7 @@ def strike(lab: Lab, person: SimulatedAmplifier, random: np.random.Generator) ->
         case 0:
             return freeze(lab.process, seconds)
         case 1:
-            return freeze(lab.children()[0], seconds / 4)  # the presenter
+            return freeze(lab.children()[0], seconds)  # the presenter
         case 2:
             person.lose(seconds)
         case 3:

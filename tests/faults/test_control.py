@@ -126,7 +126,7 @@ def test_a_cued_test_repeats_the_cue_that_a_pause_cuts_short(lab, person, profil
 def test_a_presenter_that_hangs_and_then_dies(lab, person, profile, tmp_path):
     lab.control(tmp_path, profile)
     (presenter,) = lab.children()
-    freeze(presenter, 0.7)
+    freeze(presenter, 1.2)
     choose(lab, person, "10Hz")
     presenter.kill()
     finished = lab.finished()

@@ -28,7 +28,6 @@ class Stage:
 
     refresh_hz: float | None = None
     dropped = 0
-    keeps_time = True  # false for a window with no vsync, which only a simulation may use
 
     def __init__(self) -> None:
         self._open: tuple[str, ...] = ()
@@ -108,7 +107,6 @@ class PresenterStage(Stage):
             self.pull()
             if presenter.display and self._reader is None:
                 self.refresh_hz = presenter.display.refresh_hz
-                self.keeps_time = not (self._windowed and presenter.display.self_paced)
                 if reader := open_reader(presenter.source_id, 0.6):
                     self._reader = reader
                     stack.callback(reader.close)

@@ -52,7 +52,8 @@ class TrialLoop:
         self._todo, self._total = deque(todo), done + len(todo)
         self._kept: list[Event] = []
         self._repeated = self._attempts = 0
-        self._eeg: list[Floats] = []
+        self._eeg: list[Floats] = []  # of the trial in hand
+        self._flips_s: list[float] = []
         self._rested_s = self._began_s = monotonic()
 
     def run(self) -> None:
@@ -77,7 +78,8 @@ class TrialLoop:
         self._hold("cue", Scene(cue=label, message=hint), plan.cue_s)
         intake.ended.clear()
         self._eeg.clear()
-        dropped, first_s = self._stage.dropped, intake.session.time_s
+        self._flips_s.clear()
+        first_s = intake.session.time_s
         try:
             self._hold("flicker", Scene(cue=label, flicker=True), plan.flicker_s, in_trial=True)
             rest_until_s = monotonic() + plan.rest_s
@@ -85,13 +87,7 @@ class TrialLoop:
         except Interrupted:
             self._repeated += 1
             raise
-        start, stop = (
-            max(round((intake.session.time_of(stamp) - first_s) * intake.session.stream.rate_hz), 0)
-            for stamp in (span.start_s, span.stop_s)
-        )
-        frames = plan.flicker_s * (self._stage.refresh_hz or math.inf)
-        dropped = self._stage.dropped - dropped if self._stage.keeps_time else 0
-        reason = spoiled_by(np.concatenate(self._eeg)[start:stop], dropped / frames)
+        reason = self._spoiled_by(span, first_s)
         if reason and self._attempts < REPEATS:
             self._attempts += 1
             self._repeated += 1
@@ -118,6 +114,18 @@ class TrialLoop:
                 return span
         self._front.tell(Notice(f"The {label} trial will be repeated: it was cut short."))
         raise Interrupted
+
+    def _spoiled_by(self, span: Span, first_s: float) -> str | None:
+        """Judge the EEG and the frames of the span itself, however late they arrived."""
+        session, refresh_hz = self._intake.session, self._stage.refresh_hz
+        start_s, stop_s = session.time_of(span.start_s), session.time_of(span.stop_s)
+        start, stop = (
+            max(round((time_s - first_s) * session.stream.rate_hz), 0)
+            for time_s in (start_s, stop_s)
+        )
+        flips = sum(start_s <= flip_s <= stop_s for flip_s in self._flips_s)
+        dropped = 1 - flips / ((stop_s - start_s) * refresh_hz) if refresh_hz else 0.0
+        return spoiled_by(np.concatenate(self._eeg)[start:stop], dropped)
 
     def _break_is_due(self) -> bool:
         last = self._kept[-1].text if self._kept else None
@@ -167,11 +175,12 @@ class TrialLoop:
         front, intake, done = self._front, self._intake, self._total - len(self._todo)
         captions = front.captions.by_label
         self._stage.show(replace(scene, done=done / self._total, captions=captions))
-        intake.frames()
+        frames = intake.frames()
         batch = intake.samples()
         intake.account(batch)
         if in_trial:
             self._eeg.append(batch.samples[:, self._columns])
+            self._flips_s += frames.time_s.tolist() if frames else []
         if self._trainer and isinstance(word := self._trainer.poll(), Finished):
             raise UserError(word.text)  # better now than after all the trials
         trial = f"Trial {min(done + 1, self._total)} of {self._total}."
