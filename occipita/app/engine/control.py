@@ -8,7 +8,7 @@ from time import monotonic, perf_counter
 import numpy as np
 
 from occipita.app.engine.cued_test import Cueing
-from occipita.app.engine.dispatch import Dispatch
+from occipita.app.engine.dispatch import Dispatch, age_of
 from occipita.app.engine.front import Front, Stopped
 from occipita.app.engine.intake import Intake
 from occipita.app.engine.messages import Adjust, Decoding, Live, Notice
@@ -99,8 +99,8 @@ class Control:
         self._dispatch.beat(self._session, bool(self._armed))
         intake.account(batch)
         self._watch_over()
-        self._cue(steps)
         self._report(steps)
+        self._cue()
         self._stage.show(self._scene())
 
     def _obey(self) -> None:
@@ -146,11 +146,12 @@ class Control:
             self._rested_s = time_s
             front.tell(Notice("The flicker has run for 20 minutes. Offer a rest.", "info"))
 
-    def _cue(self, steps: Steps) -> None:
+    def _cue(self) -> None:
         """Move a cued test on, and record each cue as the screen really showed it."""
         if cueing := self._cueing:
-            pressed = any(command.kind == "press" for command in steps.commands)
-            cueing.advance(monotonic(), bool(self._armed), pressed)
+            now_s, chosen = monotonic(), self._chosen
+            pressed_s = now_s - age_of(chosen, self._session) if chosen else -math.inf
+            cueing.advance(now_s, bool(self._armed), pressed_s)
             for span in self._intake.ended:
                 if cueing.whole and span.text == cueing.whole[0]:
                     event = self._session.event(cueing.whole.popleft(), span.start_s, span.stop_s)

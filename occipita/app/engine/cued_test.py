@@ -1,5 +1,6 @@
 """The cued online test: which square to cue at each moment."""
 
+import math
 from collections import deque
 
 import numpy as np
@@ -21,20 +22,22 @@ class Cueing:
         self._todo = deque(in_rounds([classes] * plan.rounds, np.random.default_rng(plan.seed)))
         self._total, self._repeated = len(self._todo), 0
         self._until_s: float | None = None
+        self._cued_s = 0.0
         self.cue: str | None = None
         self.whole: deque[str] = deque()  # cues that ran their course, for the caller to record
         self.finished = False
 
-    def advance(self, now_s: float, running: bool, pressed: bool) -> None:
+    def advance(self, now_s: float, running: bool, pressed_s: float = -math.inf) -> None:
+        """`pressed_s` is when the EEG of the latest press ended, which may precede the cue."""
         if not running or self._until_s is None:
             self._repeated += self.cue is not None
             self.cue, self._until_s = None, now_s + LEAD_IN_S
         elif self.cue is not None:
-            if now_s >= self._until_s or (pressed and self.cue != IDLE):
+            if now_s >= self._until_s or (pressed_s > self._cued_s and self.cue != IDLE):
                 self.whole.append(self._todo.popleft())
                 self.cue, self._until_s = None, now_s + self._plan.gap_s
         elif now_s >= self._until_s and self._todo:
-            self.cue = self._todo[0]
+            self.cue, self._cued_s = self._todo[0], now_s
             self._until_s = now_s + (self._plan.idle_s if self.cue == IDLE else self._plan.limit_s)
         elif now_s >= self._until_s:
             self.finished = True

@@ -17,6 +17,11 @@ STALE_S = 1.25  # a command about older EEG is withheld; some amplifiers send in
 HOLD_S = 0.75  # a hold ends when the newest EEG is this old
 
 
+def age_of(command: Command, session: Session) -> float:
+    """How long ago the last sample behind a command was measured."""
+    return session.age_s + session.time_s - command.time_s
+
+
 class Dispatch:
     def __init__(self, front: Front, paradigm: Paradigm, request: Live) -> None:
         self._front, self._paradigm, self._testing = front, paradigm, request.test is not None
@@ -68,7 +73,6 @@ class Dispatch:
         self.broadcast.close()
 
     def _may_act(self, command: Command, session: Session) -> bool:
-        age_s = session.age_s + session.time_s - command.time_s
-        if age_s > STALE_S or self._front.paused or self._front.closing:
+        if age_of(command, session) > STALE_S or self._front.paused or self._front.closing:
             return False
         return command.kind == "repeat" or self.gaze.passes(command)

@@ -38,7 +38,7 @@ def test_a_confirmation_that_comes_late_leaves_it_paused():
 def run_test(answers, running=lambda now_s: True):
     cueing = Cueing(CuedTest(rounds=2, seed=0), load_paradigm("yes-no"))
     for now_s in np.arange(0, 200, 0.1):
-        cueing.advance(now_s, running(now_s), answers)
+        cueing.advance(now_s, running(now_s), now_s if answers else 0.0)
         if cueing.finished:
             return cueing, now_s
     raise AssertionError("the test never ended")
