@@ -31,8 +31,8 @@ class NetworkScorer:
     """A `Scorer`. `provider` is where it really runs: CUDA if that works, and else the CPU."""
 
     def __init__(self, model: NetworkModel, cuda: bool = True) -> None:
-        self._session = _open_on_cuda(model) if cuda and _has_cuda_driver() else None
-        self._session = self._session or _open(model, CPU)
+        on_cuda = _open_on_cuda(model) if cuda and _has_cuda_driver() else None
+        self._session: Any = on_cuda or _open(model, CPU)
         self.provider: str = self._session.get_providers()[0]
         self._samples, electrodes = self._session.get_inputs()[0].shape[1:]
         self._past = np.full((self._samples - STEP, electrodes), np.nan, np.float32)

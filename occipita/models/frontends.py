@@ -52,10 +52,10 @@ class FilterBank(FrontEnd):
 
     def __init__(self, shape: Shape) -> None:
         super().__init__(shape)
-        self.half = shape.samples // 4
+        self.reach = shape.samples // 4
         # A same-padded convolution is a product with a banded matrix, which trains far faster.
-        lags = torch.arange(shape.samples)[:, None] - torch.arange(shape.samples) + self.half
-        lags[(lags < 0) | (lags > 2 * self.half)] = 2 * self.half + 1
+        lags = torch.arange(shape.samples)[:, None] - torch.arange(shape.samples) + self.reach
+        lags[(lags < 0) | (lags > 2 * self.reach)] = 2 * self.reach + 1
         self.register_buffer("lags", lags, persistent=False)
 
     def kernels(self) -> Tensor:
@@ -86,7 +86,7 @@ class FixedBank(FilterBank):
         top_hz = max(CENTRE_HZ[1], max(shape.hz) + 2)
         edges_hz = np.clip(edges_hz + np.array([-2, 2]), 1, [top_hz - 8, top_hz])
         taps = [
-            signal.firwin(2 * self.half + 1, edges, pass_zero=False, fs=shape.rate_hz)
+            signal.firwin(2 * self.reach + 1, edges, pass_zero=False, fs=shape.rate_hz)
             for edges in edges_hz
         ]
         self.register_buffer("taps", torch.tensor(np.array(taps)).float(), persistent=False)
@@ -108,7 +108,7 @@ class GaborBank(FilterBank):
         centres_hz = torch.arange(1.0, BANDS + 1) * (min(shape.hz) + max(shape.hz)) / 2
         self.centre_hz = nn.Parameter(centres_hz.clamp(CENTRE_HZ[0], self.top_hz))
         self.sigma_hz = nn.Parameter(torch.full((BANDS,), START_SIGMA_HZ))
-        time_s = torch.arange(-self.half, self.half + 1) / shape.rate_hz
+        time_s = torch.arange(-self.reach, self.reach + 1) / shape.rate_hz
         self.register_buffer("time_s", time_s, persistent=False)
         self.register_buffer("harmonics_hz", centres_hz[centres_hz <= self.top_hz], False)
 
