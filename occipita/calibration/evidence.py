@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.ndimage import shift, uniform_filter1d
+from threadpoolctl import threadpool_limits
 
 from occipita.arrays import Bools, Complexes, Floats
 from occipita.calibration.kernels import KernelFit
@@ -19,12 +20,12 @@ from occipita.decoder.whiten import ORDER, Whitener, lagged, lagged_covariance, 
 from occipita.errors import UserError
 from occipita.paradigm import Paradigm
 
-REFINE = 1
 RANK = 4  # spatial patterns for each harmonic
 STEADY_STEPS = 24  # over which a response of unknown phase is taken to keep it
 POOLING = 0.5  # how much of a harmonic's patterns comes from the other harmonics and targets
 
 
+@threadpool_limits.wrap(1, "blas")  # on matrices this small, threads only wait for each other
 def fit_evidence(trials: Sequence[Trial], paradigm: Paradigm) -> EvidenceModel:
     """Phase-locked where most trials have their frames, and always phase-unknown too."""
     use = working_channels(trials)
@@ -51,7 +52,7 @@ def fit_evidence(trials: Sequence[Trial], paradigm: Paradigm) -> EvidenceModel:
         white = [whiten_trial(trial, whitener, use) for trial in looking]
         kernels = fit.kernels(white, whitener, use)
     true_hz = np.array(paradigm.hz) * (1 - drift)
-    if kernels is None and REFINE:
+    if kernels is None:
         true_hz = fit_frequencies(white, true_hz)
     patterns = _fit_patterns(white, lines.line_hz(true_hz), whitener)
     alpha = alpha_power(np.nan_to_num(np.concatenate(backgrounds)))

@@ -1,50 +1,84 @@
-"""The alpha rhythm, which shares the targets' band and grows tenfold when the eyes close."""
+"""The alpha rhythm, which shares the targets' band and grows tenfold when the eyes close.
+
+It is every target's rival: a rhythm of any phase, size and pattern, made likelier by a rise in
+the band's power. Without a calibration neither the person's usual alpha nor their response is
+known, and only a response that lasts can be told from a burst.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.signal import butter, lfilter
 
-from occipita.arrays import Floats
+from occipita.arrays import Floats, Ints
+from occipita.decoder.lines import evidence_of_power
 from occipita.decoder.signal import RATE_HZ, STEP
 
 BAND_HZ = (7.0, 14.0)
-_FILTER = butter(2, BAND_HZ, "bandpass", fs=RATE_HZ)
-USUAL_RISE = 1.5  # that open eyes show
-WARINESS = 4.0  # evidence for closed eyes, for each e-fold rise beyond that
-MEMORY = 0.1  # of a block, in the slow mean from which an uncalibrated baseline is taken
+RHYTHM_SNR = 0.01  # for a sample, in every direction
+LEAST_SPAN = 25  # steps over which a rise is judged
+LASTING = 80  # steps, which few bursts outlast
+_ALPHA, _THETA, _BETA = (
+    butter(2, band_hz, "bandpass", fs=RATE_HZ) for band_hz in (BAND_HZ, (3, 6), (16, 30))
+)
+
+
+@dataclass(frozen=True)
+class Wariness:
+    harmonics: tuple[float, ...]  # which of a target's the rhythm can explain
+    rhythm_cost: float  # the evidence that a rhythm needs before it is believed
+    usual_rise: float  # that open eyes show
+    per_rise: float  # evidence against every target, for each e-fold rise beyond that
+    always: float = 0.0  # and whatever the power
+    per_brevity: float = 0.0  # and for each e-fold by which a span is shorter than LASTING
+
+
+CALIBRATED = Wariness((1, 1, 0), rhythm_cost=3, usual_rise=1.5, per_rise=4)
+UNCALIBRATED = Wariness((1, 0, 0), 8, usual_rise=1.5, per_rise=20, always=4, per_brevity=6)
 
 
 def alpha_power(eeg: Floats) -> Floats:
     """Each channel's typical power (channels,) in the band, in background EEG (n, channels)."""
-    power = np.square(lfilter(*_FILTER, eeg, axis=0))
+    power = np.square(lfilter(*_ALPHA, eeg, axis=0))
     seconds = np.array_split(power, max(int(len(power) / RATE_HZ), 1))
     return np.median([second.mean(axis=0) for second in seconds], axis=0)
 
 
 class Alpha:
-    """Measures alpha against the calibration's, or else against the least that has been seen."""
+    """`baseline` is the calibration's `alpha_power`. With none, the flanking bands stand in."""
 
-    def __init__(self, baseline: Floats | None, channels: int) -> None:
-        self._calibrated = baseline is not None
-        self._scale = np.zeros(channels) if baseline is None else 1 / (baseline + 1e-9)
-        self._slow: Floats | None = None
-        self._block = np.zeros(channels)
-        self._state = np.zeros((len(_FILTER[1]) - 1, channels))
+    def __init__(self, baseline: Floats | None, hz: Floats, lengths: Ints, channels: int) -> None:
+        self._scale = None if baseline is None else 1 / (baseline + 1e-9)
+        self._wariness = wariness = UNCALIBRATED if baseline is None else CALIBRATED
+        in_band = (hz > BAND_HZ[0] - 0.5) & (hz < BAND_HZ[1] + 0.5)
+        self._rivalled = np.outer(in_band, wariness.harmonics)
+        self._spans = np.maximum(np.arange(len(lengths)), lengths.searchsorted(LEAST_SPAN))
+        brevity = np.log(np.maximum(LASTING / lengths, 1))[:, None]
+        self.margin = wariness.always + wariness.per_brevity * brevity  # that a command needs too
+        self._states = np.zeros((3, len(_ALPHA[1]) - 1, channels))
 
-    def feed(self, eeg: Floats, use: Floats) -> Floats:
-        """How many times its baseline the power is in each step (steps,) of `eeg` (n, channels)."""
-        band, self._state = lfilter(*_FILTER, eeg, axis=0, zi=self._state)
-        band *= band
-        self._block += band.sum(axis=0)
-        return (band @ (self._scale * use)).reshape(-1, STEP).sum(axis=1) / (STEP * use.sum())
+    def powers(self, eeg: Floats, use: Floats) -> tuple[Floats, Floats]:
+        """Each step's power (steps,) in `eeg` (n, channels), and what it is measured against."""
+        if self._scale is not None:
+            power = self._power(0, eeg, self._scale * use)
+            return power, np.full(len(power), STEP * np.count_nonzero(use))
+        alpha, theta, beta = (self._power(band, eeg, use) for band in range(3))
+        return alpha, theta + 0.4 * beta
 
-    def learn(self, samples: int, whole: bool) -> None:
-        """End a block of this many samples. Only a `whole` one can lower the baseline."""
-        power, self._block = self._block / samples, np.zeros_like(self._block)
-        if whole and not self._calibrated:
-            self._slow = power if self._slow is None else self._slow + MEMORY * (power - self._slow)
-            self._scale = np.maximum(0.999 * self._scale, 1 / (self._slow + 1e-9))
+    def evidence(self, powers: Floats, lines: Floats, samples: Floats, channels: int) -> Floats:
+        """For alpha in each target's place (steps, spans, targets).
 
+        From `powers` (steps, spans, 2), each line's whitened power (steps, spans, targets,
+        harmonics), and the samples (steps, spans, 1, 1), all summed over the spans.
+        """
+        wariness = self._wariness
+        rhythm = evidence_of_power(lines, RHYTHM_SNR * samples, channels) - wariness.rhythm_cost
+        powers = powers[:, self._spans]
+        rise = powers[..., 0] / (wariness.usual_rise * powers[..., 1] + 1e-9)
+        closed = wariness.per_rise * np.log(np.maximum(rise, 1))
+        return np.vecdot(np.maximum(rhythm, 0), self._rivalled) + closed[..., None]
 
-def eyes_closed(rise: Floats) -> Floats:
-    """The evidence that a rise in alpha gives against every target."""
-    return WARINESS * np.log(np.maximum(rise / USUAL_RISE, 1))
+    def _power(self, band: int, eeg: Floats, weights: Floats) -> Floats:
+        b, a = (_ALPHA, _THETA, _BETA)[band]
+        filtered, self._states[band] = lfilter(b, a, eeg, axis=0, zi=self._states[band])
+        return (filtered * filtered @ weights).reshape(-1, STEP).sum(axis=1)

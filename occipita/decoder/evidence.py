@@ -7,7 +7,7 @@ import numpy as np
 
 from occipita.arrays import Bools, Floats
 from occipita.decoder import lines
-from occipita.decoder.alpha import Alpha, eyes_closed
+from occipita.decoder.alpha import Alpha
 from occipita.decoder.latency import Latency
 from occipita.decoder.locked import SUMS, evidence_of_match, match_sums
 from occipita.decoder.model import EvidenceModel
@@ -48,10 +48,10 @@ class EvidenceScorer:
         self.latency = Latency(targets)
         self._use = np.ones(channels, bool) if model.use is None else model.use
         self._noise = Noise(model.covariance, self._use)
-        self._alpha = Alpha(model.alpha, channels)
+        self._alpha = Alpha(model.alpha, np.array(paradigm.hz), self.lengths, channels)
         self._drive = Drive(paradigm)
         self._lines = lines.Lines(model.lines_hz, model.patterns, self.lengths, channels, rate_hz)
-        self._spans = Spans(self.lengths, 3 + SUMS * targets * (model.kernels is not None))
+        self._spans = Spans(self.lengths, 4 + SUMS * targets * (model.kernels is not None))
         self._second = int(self.lengths.searchsorted(BLOCK))
         self._step = 0
         self._settled_at = SETTLING_STEPS
@@ -109,19 +109,19 @@ class EvidenceScorer:
         self._weight[start // STEP : stop // STEP] = weight
         light = signal.light.reshape(len(step), STEP, -1)
         unlit = np.isnan(light[:, -1, 0])
-        columns = [weight, unlit, self._alpha.feed(raw[-1, ORDER:], self._noise.use)]
+        columns = [weight, unlit, *self._alpha.powers(raw[-1, ORDER:], self._noise.use)]
         if model.kernels is not None:
             columns.append(match_sums(white, weight))
         sums = self._spans.feed(np.column_stack(columns))
 
-        targets, rhythm = self._lines.weigh(white[-1, 2:], STEP * sums[..., 0], self._step)
-        rise = sums[:, self._second, 2] / np.minimum(step + 1, self.lengths[self._second])
-        rhythm += eyes_closed(rise)[:, None, None]
+        samples = STEP * sums[..., :1, None] + 1e-6
+        targets, power = self._lines.weigh(white[-1, 2:], samples, self._step)
+        rhythm = self._alpha.evidence(sums[..., 2:4], power, samples, self._noise.use.sum())
         lock = 0.0
         if model.kernels is not None:
             lock = min(latency.lock, 1 - LEAST_DOUBT)
             # The doubt counts twice: an unlocked rhythm is far likelier than a jump in latency.
-            locked = evidence_of_match(sums[..., 3:]) + np.log(lock)
+            locked = evidence_of_match(sums[..., 4:]) + np.log(lock)
             both = np.logaddexp(locked, targets + 2 * np.log1p(-lock))
             targets = np.where(2 * sums[..., 1:2] < self.lengths[:, None], both, targets)
         shown = self._shown(light, step)
@@ -132,6 +132,7 @@ class EvidenceScorer:
         if self._step % BLOCK == 0:
             last = (-1, self._second)
             self._learn(targets[last], float(rhythm[last].max()), bool(sums[last][1] < 3))
+        rhythm += self._alpha.margin
         return Evidence(targets, rhythm, valid, ~unlit & (lock > 0.5), shown, age_s < STEP_S)
 
     def _whiten(self, raw: Floats, out: Floats, whole: Bools, early: Bools) -> tuple[Floats, Bools]:
@@ -184,9 +185,7 @@ class EvidenceScorer:
             background = background - looking * self._raw[best]
         if looking:
             background = background - lines.sinusoids_in(background, self._model.lines_hz[best])
-        whole = bool(self._weight.all())
-        self._begun |= whole
-        self._alpha.learn(BLOCK * STEP, whole)
+        self._begun |= bool(self._weight.all())
         self._noise.learn(background, self._weight)
         self._lines.aim(self._noise)
         self._raw[:, :ORDER] = self._raw[:, -ORDER:]

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from occipita.arrays import Floats
+from occipita.decoder.locked import JITTER_S
 from occipita.decoder.signal import RATE_HZ
 
 REACH = 24  # samples searched on each side of the latency in use
@@ -19,6 +20,8 @@ TEMPER = 0.6  # real responses are less regular than the model's
 _FINE = np.arange(-4 * REACH, 4 * REACH + 1) / 4  # lags, in samples, a millisecond apart
 _DISTANCE = np.arange(-REACH, REACH + 1)[:, None] - _FINE
 _UPSAMPLE = np.sinc(_DISTANCE) * np.sinc(np.clip(_DISTANCE / 4, -1, 1))
+_JITTER = np.exp(-0.5 * ((_FINE[:, None] - _FINE) / (JITTER_S * RATE_HZ)) ** 2)
+_JITTER /= _JITTER.sum(axis=0)
 _NEAR = np.abs(OFFSETS_S[:, None] - OFFSETS_S) < LOCKED_WITHIN_S
 
 
@@ -30,7 +33,7 @@ class Latency:
         self.drift = 0.0
         self._origin_s = np.zeros(len(DRIFTS))  # each drift's row of offsets slides with it
         self._gaze = np.append(np.full(targets, 0.5 / targets), 0.5)[:, None, None]
-        wide = np.exp(-0.5 * (OFFSETS_S / 0.05) ** 2)
+        wide = np.exp(-0.5 * (OFFSETS_S / 0.035) ** 2)
         self._anywhere = self._gaze * np.outer(DRIFT_PRIOR, wide / wide.sum())
         narrow = np.exp(-0.5 * (OFFSETS_S / 0.0015) ** 2)
         self._belief = self._gaze * np.outer(DRIFT_PRIOR, narrow / narrow.sum())
@@ -58,7 +61,8 @@ class Latency:
         evidence = TEMPER * (match @ _UPSAMPLE - energy[:, None] / 2)
         idle = TEMPER * max(rival, 0)
         top = max(evidence.max(), idle)
-        likelihood = np.exp(np.vstack([evidence, np.full(len(_FINE), idle)]) - top) + 1e-9
+        likelihood = np.full((len(expected) + 1, len(_FINE)), np.exp(idle - top) + 1e-9)
+        likelihood[:-1] = np.exp(evidence - top) @ _JITTER + 1e-9
         ahead_s = (self._origin_s - self.offset_s)[:, None] + OFFSETS_S
         index = np.rint(ahead_s * 4 * RATE_HZ).astype(np.intp) + 4 * REACH
         self._belief *= np.take(likelihood, index, axis=1, mode="clip")

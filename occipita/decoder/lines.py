@@ -3,7 +3,6 @@
 import numpy as np
 
 from occipita.arrays import Complexes, Floats, Ints
-from occipita.decoder.alpha import BAND_HZ
 from occipita.decoder.frontend import MAINS_HZ
 from occipita.decoder.signal import RATE_HZ, STEP
 from occipita.decoder.noise import Noise
@@ -14,9 +13,6 @@ HARMONICS = 3
 HIGHEST_HZ = 80.0
 # With no calibration: each harmonic's power for a sample, over the noise, in every direction.
 UNKNOWN_SNR = np.array([0.006, 0.004, 0.0015])
-RHYTHM_SNR = 0.01
-RHYTHM_COST = 1.5  # the evidence that a rhythm needs before it is believed
-RIVALLED = np.array([1.0, 1.0, 0.0])
 
 
 def line_hz(hz: Floats) -> Floats:
@@ -48,10 +44,7 @@ class Demodulator:
 
 
 class Lines:
-    """A response is a mix, of random size and phase, of a few patterns; or, uncalibrated, of any.
-
-    Its rival is a rhythm of the person's own, of any pattern, at the same frequency and its double.
-    """
+    """A response is a mix, of random size and phase, of a few patterns; or, uncalibrated, of any."""
 
     def __init__(
         self, hz: Floats, patterns: Complexes | None, lengths: Ints, channels: int, rate_hz: float
@@ -59,8 +52,6 @@ class Lines:
         self._hz, self._patterns = hz, patterns
         clear = np.abs(hz[..., None] - MAINS_HZ).min(axis=-1) > 0.6
         self._usable = clear & (hz < min(HIGHEST_HZ, 0.45 * rate_hz))
-        in_band = (hz[:, :1] > BAND_HZ[0] - 0.5) & (hz[:, :1] < BAND_HZ[1] + 0.5)
-        self._rivalled = in_band * RIVALLED
         self._demodulator = Demodulator(hz)
         self._spans = Spans(lengths, 2 * hz.size * channels)
 
@@ -75,29 +66,26 @@ class Lines:
             self._snr = snr * self._usable[..., None]
 
     def weigh(self, weighted: Floats, samples: Floats, step: int) -> tuple[Floats, Floats]:
-        """The evidence (steps, spans, targets) for each target, and for its rival.
+        """The evidence (steps, spans, targets) for each target, and each line's power.
 
-        `weighted` is whitened EEG (n, channels) from `step` on, and `samples` (steps, spans) the
-        sum of its weights.
+        `weighted` is whitened EEG (n, channels) from `step` on, and `samples` (steps, spans, 1, 1)
+        the sum of its weights.
         """
         amplitudes = self._demodulator.amplitudes(weighted.reshape(len(samples), STEP, -1), step)
         sums = self._spans.feed(amplitudes.reshape(len(samples), -1).view(np.float64))
-        sums = sums.reshape(*samples.shape, *self._hz.shape, -1)
-        samples = samples[..., None, None] + 1e-6
+        sums = sums.reshape(*samples.shape[:2], *self._hz.shape, -1)
         power = np.vecdot(sums, sums) / samples
-        rhythm = _evidence(power, RHYTHM_SNR * samples, self._channels) - RHYTHM_COST
-        rhythm = np.vecdot(np.maximum(rhythm, 0), self._rivalled)
         if self._patterns is None:
             snr = UNKNOWN_SNR * self._usable * samples
-            return _evidence(power, snr, self._channels).sum(axis=3), rhythm
+            return evidence_of_power(power, snr, self._channels).sum(axis=3), power
         by_line = sums.view(np.complex128).reshape(-1, *self._directions.shape[:3])
         along = (by_line.transpose(1, 2, 0, 3) @ self._directions).transpose(2, 0, 1, 3)
-        power = np.square(np.abs(along)).reshape(*samples.shape[:2], len(self._hz), -1) / samples
+        aimed = np.square(np.abs(along)).reshape(*samples.shape[:2], len(self._hz), -1) / samples
         snr = self._snr.reshape(len(self._hz), -1) * samples
-        return _evidence(power, snr, 1).sum(axis=3), rhythm
+        return evidence_of_power(aimed, snr, 1).sum(axis=3), power
 
 
-def _evidence(power: Floats, snr: Floats, directions: int) -> Floats:
+def evidence_of_power(power: Floats, snr: Floats, directions: int) -> Floats:
     """The log-likelihood ratio for amplitudes of random phase, against noise of power 1 in each."""
     return power * (snr / (1 + snr)) - directions * np.log1p(snr)
 

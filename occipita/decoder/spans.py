@@ -5,7 +5,7 @@ import numpy as np
 from occipita.arrays import Floats, Ints
 from occipita.decoder.signal import STEP_S
 
-LENGTHS = (5, 7, 10, 14, 20, 28, 40, 56, 80)  # steps: 0.2 to 3.2 s
+LENGTHS = (4, 7, 10, 14, 19, 25, 33, 44, 60, 80, 110)  # steps: 0.16 to 4.4 s
 BLOCK = 25  # the most steps that a stage handles at once
 
 
