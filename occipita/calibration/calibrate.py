@@ -9,10 +9,10 @@ from occipita.calibration import heldout
 from occipita.calibration.evidence import align_sittings, fit_evidence
 from occipita.calibration.heldout import HeldOut, hold_out
 from occipita.calibration.timing import USUAL_LATENCY_S
-from occipita.calibration.trials import trials_of, window_ends
+from occipita.calibration.trials import Fold, trials_of, window_ends
 from occipita.decoder.evidence import EvidenceScorer
-from occipita.decoder.model import EvidenceModel
 from occipita.decoder.fusion import DECODERS, Fusion, fuse
+from occipita.decoder.model import EvidenceModel
 from occipita.decoder.network import NetworkScorer
 from occipita.decoder.profile import Profile
 from occipita.decoder.signal import Trial
@@ -74,8 +74,7 @@ def fit_profile(
     refuse: bool = True,
     progress: Progress = silent,
 ) -> Profile:
-    """Fit on trials, and judge by cross-validation. A study, which must score everyone, does not
-    `refuse`."""
+    """Fit on trials, and judge by cross-validation. A study scores everyone, and never refuses."""
     folds = [([*earlier, *train], test) for train, test in heldout.folds_of(trials)]
     models = []
     for train, _ in folds:
@@ -106,20 +105,32 @@ def fit_profile(
         latency_s=USUAL_LATENCY_S + model.delay_s if locked else None,
         dead_channels=model.dead_channels,
     )
-    profile = Profile(model, verdict, {"evidence": caution, "fused": caution})
+    profile = Profile(model, verdict, {"fused": caution, "evidence": caution})
     if decoder == "evidence":
         return profile
+    return _with_network(profile, folds[0], models[0], source, network, progress)
 
+
+def _with_network(
+    profile: Profile,
+    fold: Fold,
+    fold_model: EvidenceModel,
+    source: Path | None,
+    network: str,
+    progress: Progress,
+) -> Profile:
+    """Adapt the network, and choose its share on the one fold that it is at first kept from."""
     from occipita.calibration.adapt import adapt  # torch, which the evidence model does without
 
-    train, test = folds[0]
+    paradigm, verdict, (train, test) = profile.paradigm, profile.verdict, fold
+    classes = [paradigm.classes.index(name) for name in verdict.classes]
     adapted = adapt(
         train, paradigm, source=source, network=network, held_out=test, progress=progress
     )
-    by_evidence = tested[: len(test)]
+    by_evidence = _cross_validate([fold_model], [fold])
     scorer = NetworkScorer(adapted.held_out_model, cuda=False)
     by_network = [
-        hold_out(Fusion(EvidenceScorer(models[0]), copy(scorer), 1.0), trial) for trial in test
+        hold_out(Fusion(EvidenceScorer(fold_model), copy(scorer), 1.0), trial) for trial in test
     ]
     share = heldout.network_share(by_evidence, by_network)
     by_fusion = [
@@ -136,7 +147,7 @@ def fit_profile(
         verdict=verdict.model_copy(
             update={"accuracy_by_decoder": accuracy, "filters_hz": adapted.filters_hz}
         ),
-        caution={"fused": caution, "network": network_caution, "evidence": caution},
+        caution={**profile.caution, "network": network_caution},
         network=adapted.model,
         network_hz=paradigm.hz,
         network_share=share,
@@ -144,9 +155,7 @@ def fit_profile(
     )
 
 
-def _cross_validate(
-    models: Sequence[EvidenceModel], folds: Sequence[tuple[list[Trial], list[Trial]]]
-) -> list[HeldOut]:
+def _cross_validate(models: Sequence[EvidenceModel], folds: Sequence[Fold]) -> list[HeldOut]:
     return [
         hold_out(Fusion(EvidenceScorer(model)), trial)
         for model, (_, test) in zip(models, folds, strict=True)

@@ -1,4 +1,4 @@
-"""What trials that a fit never saw say about it: accuracy, speed, safety, and the fusion's share."""
+"""What trials that a fit never saw say about it: accuracy, speed, safety, the network's share."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import log_softmax
 
 from occipita.arrays import Floats, Ints
-from occipita.calibration.trials import split_trials, stretches_of, window_ends
+from occipita.calibration.trials import Fold, split_trials, stretches_of, window_ends
 from occipita.decoder.evidence import Evidence
 from occipita.decoder.fusion import Fusion, fuse
 from occipita.decoder.gate import Gate, threshold_of
@@ -22,6 +22,7 @@ FOLDS = 3
 CLEAR = 2.0  # the evidence with which a held-out trial speaks for one target
 MOST_CAUTION = 4.0
 SLOW_S = 3.0
+WORTHWHILE = 0.01  # the share of the surprise that the network must take away
 NETWORK_SHARES = np.linspace(0, 0.8, 9)
 
 
@@ -34,8 +35,8 @@ class HeldOut:
     evidence: Evidence
 
 
-def folds_of(trials: Sequence[Trial]) -> list[tuple[list[Trial], list[Trial]]]:
-    """(train, test) pairs. A class's only trial is cut into stretches, so that it is in both."""
+def folds_of(trials: Sequence[Trial]) -> list[Fold]:
+    """A class's only trial is cut into stretches, so that it is both trained and tested on."""
     counts = Counter(trial.label for trial in trials)
     parts = []
     for trial in trials:
@@ -76,7 +77,9 @@ def network_share(evidence: Sequence[HeldOut], network: Sequence[HeldOut]) -> fl
         right = log_softmax(tempered, axis=2)[:, np.arange(len(labels)), labels]
         return float(-np.maximum(right, -6).sum(axis=1).max())
 
-    return float(min(NETWORK_SHARES, key=surprise))
+    # Windows overlap, so a small gain is chance; the network is then not worth its time either.
+    best = float(min(NETWORK_SHARES, key=surprise))
+    return best if surprise(best) < (1 - WORTHWHILE) * surprise(0) else 0.0
 
 
 def caution_of(trials: Sequence[HeldOut], targets: int) -> float:
@@ -128,7 +131,7 @@ def target_verdicts(
         own = [trial.evidence for trial in trials if trial.label == index]
         # A response with energy d over the noise gives evidence d / 2, on average.
         energy = 2 * np.mean(np.concatenate([e.targets[:, window, index] for e in own]))
-        times_s = [_response_s(gaze, paradigm, index, lengths, caution) for gaze in _gazes(own)]
+        times_s = [_response_s(gaze, paradigm, index, lengths, caution) for gaze in own]
         hits_s = [time_s for time_s in times_s if time_s is not None]
         response_s = float(np.median(hits_s)) if hits_s else None
         verdicts.append(
@@ -150,14 +153,16 @@ def _over_whole(evidence: Evidence, lengths: Ints) -> Floats:
     return evidence.targets[-1, span] - evidence.rhythm[-1, span]
 
 
-def _gazes(trials: Sequence[Evidence]) -> Sequence[Evidence]:
-    return trials
-
-
 def _response_s(
     gaze: Evidence, paradigm: Paradigm, target: int, lengths: Ints, caution: float
 ) -> float | None:
-    """The time to the gaze's first command, if that was the right one."""
+    """The time to the gaze's first command, if that was the right one.
+
+    A stretch that ends before its command is continued at the pace that it had.
+    """
     time_s = np.arange(1, len(gaze.valid) + 1) * STEP_S
-    commands = Gate(paradigm.labels, lengths, caution).feed(time_s, gaze)[1]
-    return commands[0].time_s if commands and commands[0].label == paradigm.labels[target] else None
+    progress, commands = Gate(paradigm.labels, lengths, caution).feed(time_s, gaze)
+    if commands:
+        return commands[0].time_s if commands[0].label == paradigm.labels[target] else None
+    reached = progress[-1, target]
+    return float(time_s[-1] / reached) if reached * SLOW_S > time_s[-1] else None

@@ -1,4 +1,4 @@
-"""Regress whitened EEG on the light: one response that all targets share, and a little of their own."""
+"""Regress whitened EEG on the light: one shared response, and a little for each target."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -20,8 +20,8 @@ COMPONENTS = 5  # spatial
 SHARPNESS = (4.0, 12.0, 40.0)  # of the response's envelope in time; the trials choose
 OWN_SHARE = 0.1  # of the variance that is a target's own, before the trials are seen
 PRIOR_WEIGHT = 1.5  # in settled weights, by which a feature's variance keeps to the others'
-ROUNDS = 2
-SP = 2.0
+ROUNDS = 3  # of estimating the variances
+PRIOR_WIDTH = 2.0  # a component's prior variance, over the power that a rough fit found in it
 
 
 class Regression(NamedTuple):
@@ -61,7 +61,7 @@ class KernelFit:
         if not rough:
             # The strongest spatial components get the widest priors, and the first picks the basis.
             power, axes = np.linalg.eigh((weights.mT @ gram @ weights).sum(axis=0))
-            power = SP * np.maximum(power[::-1], 1e-6) / np.trace(gram.sum(axis=0))
+            power = PRIOR_WIDTH * np.maximum(power[::-1], 1e-6) / np.trace(gram.sum(axis=0))
             axes = axes[:, ::-1][:, :COMPONENTS]
 
             def component(index: int, basis: Floats, gram: Floats) -> Regression:

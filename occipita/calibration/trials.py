@@ -1,6 +1,7 @@
 """Cut recordings into trials, split the trials, and only then find their windows."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from occipita.recording import Recording
 
 LEAD_S = 0.8
 SHORTEST_S = 0.5
+
+Fold = tuple[list[Trial], list[Trial]]  # to train on, and to test on
 
 
 def trials_of(recording: Recording, paradigm: Paradigm) -> list[Trial]:
@@ -44,14 +47,12 @@ def stretches_of(trial: Trial, count: int) -> list[Trial]:
     edges = [STEP * round(step) for step in steps]
     return [
         _cut(trial.signal, start, stop, trial.label, start if index else 0)
-        for index, (start, stop) in enumerate(zip(edges[:-1], edges[1:], strict=True))
+        for index, (start, stop) in enumerate(pairwise(edges))
     ]
 
 
-def split_trials(
-    trials: Sequence[Trial], folds: int, seed: int = 0
-) -> list[tuple[list[Trial], list[Trial]]]:
-    """(train, test) pairs. Every trial is tested once, and each class is spread over the folds."""
+def split_trials(trials: Sequence[Trial], folds: int, seed: int = 0) -> list[Fold]:
+    """Every trial is tested once, and each class is spread over the folds."""
     shuffled = np.random.default_rng(seed).permutation(len(trials))
     by_class = sorted(shuffled, key=lambda index: trials[index].label)
     fold_of = np.argsort(by_class) % folds

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from occipita.arrays import Floats
-from occipita.decoder.evidence import IDLE_PRIOR, Evidence, EvidenceScorer
+from occipita.decoder.evidence import Evidence, EvidenceScorer
 from occipita.decoder.signal import Scorer, Signal
 from occipita.decoder.spans import BLOCK, Spans
 
@@ -22,8 +22,9 @@ def fuse(evidence: Floats, other: Floats, share: float) -> Floats:
 class Fusion:
     """A Scorer: the evidence model and, with a `share` above 0, another scorer.
 
-    Even at a share of 1, the evidence model says what is an artefact, the person's own rhythm, or
-    a target that is not flickering. `columns` picks the other scorer's classes.
+    Below a share of 1, commands rest on the evidence model alone, since the budget needs true
+    likelihoods. At 1, it still says what is an artefact, the person's own rhythm, or a target
+    that is not flickering. `columns` picks the other scorer's classes.
     """
 
     def __init__(
@@ -49,11 +50,10 @@ class Fusion:
             return scores, evidence
         other = self._other.feed(signal)[:, self._columns]
         if self._share == 1:
-            evidence = self.evidence_of(other, evidence)
-        other = other + np.where(other.any(axis=1), IDLE_PRIOR, 0)[:, None] * _is_idle(other)
+            evidence = self._evidence_of(other, evidence)
         return fuse(scores, other, self._share), evidence
 
-    def evidence_of(self, scores: Floats, model: Evidence) -> Evidence:
+    def _evidence_of(self, scores: Floats, model: Evidence) -> Evidence:
         """Windows overlap, so each step adds only its share of its window's score."""
         window = self.evidence.lengths[self.evidence.window]
         over_idle = scores[:, :-1] - scores[:, -1:]
@@ -64,7 +64,3 @@ class Fusion:
         targets = np.where(model.shown[:, None], np.concatenate(sums), -SUREST * window)
         rhythm = np.where(model.rhythm > np.maximum(model.targets, 0), model.rhythm, 0)
         return model._replace(targets=targets, rhythm=rhythm)
-
-
-def _is_idle(scores: Floats) -> Floats:
-    return np.arange(scores.shape[1]) == scores.shape[1] - 1

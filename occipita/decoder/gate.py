@@ -16,11 +16,11 @@ AIM = 1 / 3  # of the budget, which is a ceiling
 CROSSINGS_PER_MIN = 35.0
 OVER_OTHERS = 5.0  # the evidence by which a target must beat every other
 SHORTEST_STEPS = 7  # of a span that can give a command
-LATELY_STEPS = 14
+LATELY_STEPS = 14  # over which the evidence must not have faded by the time of a command
 AGAINST = 6.0  # the evidence against a target that ends its gaze
 FADED = 1.5  # or, since a weak response never gives that much, over the longest span
 QUIET_STEPS = 3  # after an artefact, before a command
-STEERING_SPAN_S = 0.4  # the least over which a hold-to-repeat is judged to go on
+STEERING_SPAN_S = 0.56  # the least over which a hold-to-repeat is judged to go on
 
 
 def threshold_of(false_per_min: float, targets: int) -> float:
@@ -115,7 +115,7 @@ class Gate:
         if targets[self._brief : since, held].min(initial=0) < -AGAINST:
             return True
         if self.repeat_s:  # steering stops at the first doubt, and can start again
-            return self._press is None or bool(over_idle[self._span, held] < 0)
+            return self._press is None or bool(over_idle[self._span, held] < -FADED)
         return since == len(self._lengths) and bool(targets[-1, held] < -FADED)
 
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from occipita.arrays import Complexes, Floats, Ints
 from occipita.decoder.frontend import MAINS_HZ
-from occipita.decoder.signal import RATE_HZ, STEP
 from occipita.decoder.noise import Noise
+from occipita.decoder.signal import RATE_HZ, STEP
 from occipita.decoder.spans import Spans
 from occipita.decoder.whiten import Whitener
 
@@ -44,7 +44,7 @@ class Demodulator:
 
 
 class Lines:
-    """A response is a mix, of random size and phase, of a few patterns; or, uncalibrated, of any."""
+    """A response is a mix, of random size and phase, of a few patterns; uncalibrated, of any."""
 
     def __init__(
         self, hz: Floats, patterns: Complexes | None, lengths: Ints, channels: int, rate_hz: float

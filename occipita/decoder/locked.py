@@ -30,7 +30,7 @@ def match_sums(white: Floats, weight: Floats) -> Floats:
 
 
 def evidence_of_match(sums: Floats) -> Floats:
-    """The log-likelihood ratio (..., targets), with small errors of size and latency allowed for."""
+    """The log-likelihood ratio (..., targets), allowing for small errors of size and latency."""
     sums = sums.reshape(*sums.shape[:-1], SUMS, -1)
     miss, energy = sums[..., :2, :], sums[..., 2:, :]
     spread = 1 + _VARIANCE * np.abs(energy)

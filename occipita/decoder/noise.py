@@ -18,7 +18,7 @@ def trust(power: Floats) -> Floats:
 
 
 class Noise:
-    """Owns the whitener, and remakes it as the background or the set of working channels changes."""
+    """Owns the whitener, and remakes it as the background or the working channels change."""
 
     def __init__(self, covariance: Floats | None, use: Bools) -> None:
         self.use = use

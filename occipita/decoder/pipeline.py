@@ -7,10 +7,10 @@ import numpy as np
 
 from occipita.arrays import Floats
 from occipita.decoder.evidence import EvidenceScorer
-from occipita.decoder.model import EvidenceModel
 from occipita.decoder.frontend import FrontEnd
 from occipita.decoder.fusion import Fusion
 from occipita.decoder.gate import Gate
+from occipita.decoder.model import EvidenceModel
 from occipita.decoder.network import NetworkScorer
 from occipita.decoder.profile import Profile
 from occipita.decoder.signal import STEP, STEP_S, Scorer

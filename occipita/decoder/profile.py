@@ -105,8 +105,8 @@ def load_profile(folder: Path) -> Profile:
         )
         if _identity(profile.paradigm) != manifest["calibrated_for"]:
             raise UserError(
-                f"The frequencies, electrodes or window in {folder / 'paradigm.toml'} are no longer "
-                "those that were calibrated. Undo the change, or calibrate again."
+                f"The frequencies, electrodes or window in {folder / 'paradigm.toml'} are no "
+                "longer those that were calibrated. Undo the change, or calibrate again."
             )
         if not manifest["network_hz"]:
             return profile
@@ -225,5 +225,5 @@ def _reading(folder: Path) -> Iterator[dict[str, Any]]:
         yield manifest
     except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
         raise UserError(
-            f"The profile {folder} is damaged ({error}). Restore it from a copy, or calibrate again."
+            f"The profile {folder} is damaged ({error}). Restore a copy, or calibrate again."
         ) from error

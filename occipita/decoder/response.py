@@ -1,10 +1,10 @@
 """The response that each target's light should cause: a filter on a few features of the light."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from occipita.arrays import Floats
 from occipita.decoder.signal import RATE_HZ
+from occipita.decoder.whiten import lagged
 from occipita.frames import GREY
 from occipita.paradigm import Paradigm
 
@@ -66,8 +66,7 @@ class Drive:
         features = np.concatenate([self._features, new], axis=1)
         self._features = features[:, count:]
 
-        flat = features.reshape(len(features), -1)
-        recent = sliding_window_view(flat, LAGS * FEATURES, axis=1)[:, ::FEATURES].copy()
+        recent = lagged(features, LAGS - 1)
         if since.min() < LAGS / RATE_HZ:  # what came before the onset belongs to another trial
             lag = np.repeat(np.arange(LAGS)[::-1], FEATURES)
             recent *= lag <= since[:, None] * RATE_HZ + 1

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-import numpy as np
-
 from occipita.arrays import Floats
 
 RATE_HZ = 250.0
@@ -15,7 +13,7 @@ LATENCY_S = 0.14  # from a change of light or gaze to a settled response
 
 @dataclass(frozen=True)
 class Signal:
-    """A stretch at RATE_HZ. NaN is invalid EEG, or unknown light."""
+    """A stretch at RATE_HZ. NaN is a gap, a dead channel, or unknown light."""
 
     eeg: Floats  # (n, channels): microvolts, high-passed, without mains, in its own reference
     light: Floats  # (n, targets): linear luminance
@@ -50,13 +48,3 @@ class Scorer(Protocol):
         `signal` is a whole number of steps. Idle is last. A window that cannot be judged is all 0.
         """
         ...
-
-
-def mend(signal: Signal) -> Signal:
-    """Put the mean of the other channels in a dead one's place, for scorers that need them all."""
-    dead = np.isnan(signal.eeg)
-    if not dead.any():
-        return signal
-    live = (~dead).sum(axis=1, keepdims=True)
-    mean = np.nansum(signal.eeg, axis=1, keepdims=True) / np.where(live, live, np.nan)
-    return Signal(np.where(dead, mean, signal.eeg), signal.light, signal.age_s)

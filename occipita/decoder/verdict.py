@@ -56,7 +56,7 @@ class Verdict(BaseModel):
     def advice(self) -> tuple[str, ...]:
         """What to do about dead electrodes and weak targets."""
         advice = [
-            f"The electrode {name} was flat or railed, and is not used. Refit it, and calibrate again."
+            f"The electrode {name} was flat or railed, so it is not used. Refit it and recalibrate."
             for name in self.dead_channels
         ]
         weak = [target.label for target in self.targets if target.weak]

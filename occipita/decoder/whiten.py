@@ -1,5 +1,6 @@
 """Whitening by a multichannel autoregression, which does the work of a filter bank."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -23,14 +24,18 @@ class Whitener:
         return len(self.taps) - 1
 
     def apply(self, eeg: Floats) -> Floats:
-        """Whiten (..., n, channels). The first `order` samples are only history, and are dropped."""
+        """Whiten (..., n, channels). The first `order` samples are only history, and dropped."""
         return lagged(eeg, self.order) @ self.taps.reshape(-1, self.taps.shape[-1])
 
 
 def lagged(eeg: Floats, order: int) -> Floats:
     """Each sample of (..., n, channels) after its past: (..., n − order, (order + 1)·channels)."""
-    rows = np.arange(eeg.shape[-2] - order)[:, None] + np.arange(order + 1)
-    return np.take(eeg, rows, axis=-2).reshape(*eeg.shape[:-2], len(rows), -1)
+    eeg = np.ascontiguousarray(eeg)
+    *batch, count, channels = eeg.shape
+    strides = [eeg.itemsize * math.prod(eeg.shape[axis + 1 :]) for axis in range(eeg.ndim)]
+    shape = (*batch, max(count - order, 0), (order + 1) * channels)
+    # Overlapping rows of one buffer; NumPy's own helper for that costs more than a whole filter.
+    return np.ndarray(shape, eeg.dtype, eeg, 0, strides).copy()
 
 
 def lagged_covariance(stretches: Sequence[Floats], order: int = ORDER) -> Floats:
