@@ -6,7 +6,7 @@ Pens are one pixel wide, since wider ones take Qt several times as long.
 from collections.abc import Sequence
 
 import numpy as np
-from PySide6.QtCore import QEvent, Qt
+from PySide6.QtCore import QEvent, QSize, Qt
 
 # isort: split
 import pyqtgraph as pg  # after PySide6, or it would take the PyQt6 that PsychoPy brings
@@ -40,6 +40,9 @@ class Plot(pg.PlotWidget):
         for side in ("left", "bottom"):
             self.getAxis(side).setStyle(tickFont=font, tickLength=0, maxTextLevel=1)
         self.restyle()
+
+    def sizeHint(self) -> QSize:
+        return QSize(300, 120)  # pyqtgraph's own would squeeze its neighbours
 
     def restyle(self) -> None:
         self.setBackground(color("card"))
