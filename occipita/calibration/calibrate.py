@@ -105,10 +105,13 @@ def fit_profile(
         latency_s=USUAL_LATENCY_S + model.delay_s if locked else None,
         dead_channels=model.dead_channels,
     )
-    profile = Profile(model, verdict, {"fused": caution, "evidence": caution})
+    bias = heldout.bias_of(tested, classes, len(paradigm.targets))
+    profile = Profile(replace(model, bias=bias), verdict, {"fused": caution, "evidence": caution})
     if decoder == "evidence":
         return profile
-    return _with_network(profile, folds[0], models[0], source, network, progress)
+    return _with_network(
+        profile, folds[0], replace(models[0], bias=bias), source, network, progress
+    )
 
 
 def _with_network(

@@ -50,7 +50,7 @@ def fit_evidence(trials: Sequence[Trial], paradigm: Paradigm) -> EvidenceModel:
     patterns = fit_patterns(white, lines.line_hz(true_hz), whitener)
     alpha = alpha_power(np.nan_to_num(np.concatenate(backgrounds)))
     return EvidenceModel(
-        paradigm, use, covariance, alpha, true_hz, patterns, kernels, delay_s, drift
+        paradigm, use, covariance, alpha, true_hz, patterns, kernels, delay_s=delay_s, drift=drift
     )
 
 

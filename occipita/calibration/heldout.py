@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from occipita.arrays import Floats, Ints
@@ -22,6 +23,7 @@ FOLDS = 3
 CLEAR = 2.0  # the evidence with which a held-out trial speaks for one target
 MOST_CAUTION = 4.0
 SLOW_S = 3.0
+BIAS_RIDGE = 0.01
 WORTHWHILE = 0.01  # the share of the surprise that the network must take away
 NETWORK_SHARES = np.linspace(0, 0.8, 9)
 
@@ -65,6 +67,21 @@ def accuracy_of(trials: Sequence[HeldOut], classes: Sequence[int]) -> float:
     """The mean over the classes among `trials`."""
     confusion = confusion_of(trials, classes)
     return float(confusion.trace() / max(confusion.sum(), 1))
+
+
+def bias_of(trials: Sequence[HeldOut], classes: Sequence[int], targets: int) -> Floats:
+    """What to add to each target's windows, so that a weak one is not always outscored."""
+    scores = np.concatenate([trial.scores[:, classes] for trial in trials])
+    labels = np.concatenate([[classes.index(t.label)] * len(t.scores) for t in trials]).astype(int)
+    weight = 1 / (len(classes) * np.bincount(labels)[labels])
+
+    def surprise(free: Floats) -> float:
+        right = log_softmax(free[0] * scores + free[1:], axis=1)[np.arange(len(labels)), labels]
+        return float(BIAS_RIDGE * free[1:] @ free[1:] - weight @ np.maximum(right, -6))
+
+    bounds = [(0.3, 2), *[(-2, 2)] * len(classes)]
+    scale, *bias = minimize(surprise, np.eye(len(classes) + 1)[0], bounds=bounds).x
+    return (np.array(bias[:targets]) - (bias[-1] if len(bias) > targets else 0)) / scale
 
 
 def network_share(evidence: Sequence[HeldOut], network: Sequence[HeldOut]) -> float:

@@ -72,6 +72,8 @@ class EvidenceScorer:
         """The log-scores (steps, classes) of each step's own window."""
         scores = np.full((len(evidence.valid), len(self.paradigm.targets) + 1), IDLE_PRIOR)
         scores[:, :-1] = evidence.targets[:, self.window]
+        if self._model.bias is not None:
+            scores[:, :-1] += evidence.valid[:, None] * self._model.bias
         return scores
 
     def weigh(self, signal: Signal) -> Evidence:
@@ -120,9 +122,9 @@ class EvidenceScorer:
         lock = 0.0
         if model.kernels is not None:
             lock = min(latency.lock, 1 - LEAST_DOUBT)
-            # The doubt counts twice: an unlocked rhythm is far likelier than a jump in latency.
             locked = evidence_of_match(sums[..., 4:]) + np.log(lock)
-            both = np.logaddexp(locked, targets + 2 * np.log1p(-lock))
+            # Out of phase, alpha is far likelier than a jump in latency, so both count twice.
+            both = np.logaddexp(locked, targets - rhythm + 2 * np.log1p(-lock))
             targets = np.where(2 * sums[..., 1:2] < self.lengths[:, None], both, targets)
         shown = self._shown(light, step)
         if not shown.all():

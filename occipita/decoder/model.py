@@ -20,6 +20,7 @@ class EvidenceModel:
     true_hz: Floats | None = None  # (targets,): as the responses showed them
     patterns: Complexes | None = None  # (targets, harmonics, rank, channels), in microvolts
     kernels: Floats | None = None  # (targets, lags · features, channels); None: phase unknown
+    bias: Floats | None = None  # (targets,): added to each window's evidence
     delay_s: float = 0.0  # of the light, before the kernels
     drift: float = 0.0  # how much slower the screen ran than its frames say
 
@@ -41,5 +42,6 @@ class EvidenceModel:
             paradigm=self.paradigm.model_copy(update={"targets": paradigm.targets}),
             true_hz=None if self.true_hz is None else self.true_hz[rows],
             patterns=None if self.patterns is None else self.patterns[rows],
+            bias=None if self.bias is None else self.bias[rows],
             kernels=None if self.kernels is None else self.kernels[rows],
         )

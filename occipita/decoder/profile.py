@@ -24,7 +24,7 @@ from occipita.paradigm import Paradigm, load_paradigm, paradigm_toml
 from occipita.recording import Event, Recording
 
 FORMAT = 1
-ARRAYS = ("use", "covariance", "alpha", "true_hz", "patterns", "kernels")
+ARRAYS = ("use", "covariance", "alpha", "true_hz", "patterns", "kernels", "bias")
 
 
 @dataclass(frozen=True)
