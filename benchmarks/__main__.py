@@ -19,7 +19,7 @@ from benchmarks.harness import Figure, figures_of
 from tests.isolation import isolate, virtual_screen
 
 USUAL = ("startup", "calibration", "step", "replay", "presenter", "latency", "dashboard", "memory")
-NAMES = (*USUAL, "soak", "lengths")
+NAMES = (*USUAL, "soak", "lengths", "acquisition", "trust")
 FLICKERING = {"presenter", "latency", "dashboard"}
 
 

@@ -22,6 +22,7 @@ from occipita.paradigm import Paradigm
 from occipita.progress import Progress, silent
 from occipita.recording import Recording
 
+UNLOCKED_CAUTION = 1.0  # without the phase, flicker at the edge of the view is more like a gaze
 EARLIER_TRIALS = 4  # a class: the newest that a refresh keeps using
 
 
@@ -93,9 +94,9 @@ def fit_profile(
     if refuse:
         heldout.check_response(tested, paradigm)
 
-    caution = heldout.caution_of(tested, len(paradigm.targets))
-    confusion = heldout.confusion_of(tested, classes)
     locked = model.kernels is not None
+    caution = max(heldout.caution_of(tested, paradigm), 0.0 if locked else UNLOCKED_CAUTION)
+    confusion = heldout.confusion_of(tested, classes)
     verdict = Verdict(
         classes=tuple(paradigm.classes[label] for label in classes),
         confusion=confusion.tolist(),
@@ -144,7 +145,7 @@ def _with_network(
         name: heldout.accuracy_of(seen, classes)
         for name, seen in zip(DECODERS, (by_fusion, by_network, by_evidence), strict=True)
     }
-    network_caution = heldout.caution_of(by_network, len(paradigm.targets))
+    network_caution = heldout.caution_of(by_network, paradigm)
     return replace(
         profile,
         verdict=verdict.model_copy(

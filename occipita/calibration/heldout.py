@@ -12,7 +12,7 @@ from occipita.arrays import Floats, Ints
 from occipita.calibration.trials import Fold, split_trials, stretches_of, window_ends
 from occipita.decoder.evidence import Evidence
 from occipita.decoder.fusion import Fusion, fuse
-from occipita.decoder.gate import Gate, threshold_of
+from occipita.decoder.gate import SHORTEST_STEPS, Gate, threshold_of
 from occipita.decoder.signal import RATE_HZ, STEP, STEP_S, Trial
 from occipita.decoder.spans import span_lengths
 from occipita.decoder.verdict import TargetVerdict
@@ -23,7 +23,7 @@ FOLDS = 3
 CLEAR = 2.0  # the evidence with which a held-out trial speaks for one target
 MOST_CAUTION = 4.0
 SLOW_S = 3.0
-BIAS_RIDGE = 0.01
+BIAS_RIDGE = 0.8  # with one trial a class; it falls with their number's square
 WORTHWHILE = 0.01  # the share of the surprise that the network must take away
 NETWORK_SHARES = np.linspace(0, 0.8, 9)
 
@@ -74,10 +74,11 @@ def bias_of(trials: Sequence[HeldOut], classes: Sequence[int], targets: int) -> 
     scores = np.concatenate([trial.scores[:, classes] for trial in trials])
     labels = np.concatenate([[classes.index(t.label)] * len(t.scores) for t in trials]).astype(int)
     weight = 1 / (len(classes) * np.bincount(labels)[labels])
+    ridge = BIAS_RIDGE * (len(classes) / len(trials)) ** 2
 
     def surprise(free: Floats) -> float:
         right = log_softmax(free[0] * scores + free[1:], axis=1)[np.arange(len(labels)), labels]
-        return float(BIAS_RIDGE * free[1:] @ free[1:] - weight @ np.maximum(right, -6))
+        return float(ridge * free[1:] @ free[1:] - weight @ np.maximum(right, -6))
 
     bounds = [(0.3, 2), *[(-2, 2)] * len(classes)]
     scale, *bias = minimize(surprise, np.eye(len(classes) + 1)[0], bounds=bounds).x
@@ -99,17 +100,22 @@ def network_share(evidence: Sequence[HeldOut], network: Sequence[HeldOut]) -> fl
     return best if surprise(best) < (1 - WORTHWHILE) * surprise(0) else 0.0
 
 
-def caution_of(trials: Sequence[HeldOut], targets: int) -> float:
+def caution_of(trials: Sequence[HeldOut], paradigm: Paradigm) -> float:
     """How far the idle trials' evidence went past what the noise model expects in so short a time.
 
     Counting false commands would take hours of idle; the tail's shape is known, and only its
     place is taken from here.
     """
+    targets, lengths = len(paradigm.targets), span_lengths(paradigm.window_s)[0]
     idle = [trial.evidence for trial in trials if trial.label == targets]
     minutes = sum(int(evidence.valid.sum()) for evidence in idle) * STEP_S / 60
     if not minutes:
         return 0.0
-    peak = max((e.targets - e.rhythm)[e.valid].max(initial=0) for e in idle)
+    peak = 0.0
+    for evidence in idle:
+        inside = np.arange(len(evidence.valid))[:, None] >= np.maximum(lengths, SHORTEST_STEPS)
+        over_idle = evidence.targets - evidence.rhythm
+        peak = over_idle[inside & evidence.valid[:, None]].max(initial=peak)
     expected = threshold_of(1 / minutes, targets) + 2  # passed by one calibration in seven
     return float(np.clip(peak - expected, 0, MOST_CAUTION))
 
