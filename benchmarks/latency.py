@@ -48,6 +48,10 @@ class TimedRig(SimulatedRig):
         self.pushes.append((stamp, pylsl.local_clock()))
         self._real.push_chunk(samples, stamp)
 
+    def close(self) -> None:
+        self.watcher.close()
+        del self._real  # or the next run would find two amplifiers
+
 
 def front(folder: Path, profile: Path, dashboard: bool) -> None:
     settings = Settings(load_paradigm(), Stream(SOURCE_ID), True, accepted=frozenset({"profile"}))
@@ -85,7 +89,7 @@ def measure(dashboard: bool) -> list[float]:
     while process.is_alive() and not (folder / "report.html").exists():
         rig.tick()
         time.sleep(TICK_S)
-    rig.watcher.close()
+    rig.close()
     process.join()
     (stamps, pushed_s), (time_s, arrived_s) = np.array(rig.pushes).T, np.array(arrivals).T
     last_sample = eeg_stamps(folder / "session.xdf")[np.round(time_s * 500).astype(int) - 1]

@@ -1,9 +1,16 @@
 """A calibration keeps only good trials, and survives being cut short."""
 
+import multiprocessing
 import time
 from collections import Counter
+from contextlib import ExitStack
 
-from occipita.app.engine.messages import Calibrate, Settings, Stream
+from occipita.app.engine import trial_loop
+from occipita.app.engine.calibration import run_calibration
+from occipita.app.engine.connect import connect
+from occipita.app.engine.front import Front
+from occipita.app.engine.link import Link
+from occipita.app.engine.messages import Calibrate, Settings, Snapshot, Stream
 from occipita.app.engine.trials import trials_done
 from occipita.decoder.profile import load_profile
 from occipita.paradigm import load_paradigm
@@ -60,3 +67,24 @@ def test_spoiled_redone_killed_cancelled_and_finished(person, tmp_path):
     assert Counter(trials_done(request.folder, PARADIGM)) == dict.fromkeys(PARADIGM.classes, 2)
     assert (request.folder / "calibration.xdf").read_bytes() == first_file
     assert load_profile(request.profile).verdict.window_accuracy > 0.7
+
+
+def test_a_break_comes_between_blocks(person, tmp_path, monkeypatch):
+    """The loop runs in this process, so that its patience can be shortened."""
+    monkeypatch.setattr(trial_loop, "BREAK_AFTER_S", 0.0)
+    monkeypatch.setattr(trial_loop, "BREAK_S", 1.5)
+    monkeypatch.setattr(trial_loop, "LEAD_IN_S", 0.0)
+    plan = {"trials_per_class": 2, "cue_s": 0, "flicker_s": 1, "rest_s": 0, "order": "blocked"}
+    calibration = YES_NO.calibration.model_copy(update=plan | {"idle": False})
+    paradigm = YES_NO.model_copy(update={"calibration": calibration})
+    settings = Settings(paradigm, Stream(person.source_id), headless=True)
+    ours, theirs = multiprocessing.Pipe()
+    messages, front = [], Front(theirs, settings)
+    Link(ours, messages.append)
+    with ExitStack() as stack:
+        finished = run_calibration(connect(settings, front, stack), Calibrate(tmp_path, None))
+    assert finished.outcome == "done"
+    trials = [m.trials for m in messages if isinstance(m, Snapshot) and m.trials]
+    assert {progress.done for progress in trials if progress.stage == "break"} == {2}
+    first, _, second, _ = done = trials_done(tmp_path, paradigm)
+    assert done == [first, first, second, second]

@@ -11,7 +11,7 @@ from occipita.app.engine.messages import Calibrate, Finished, Notice
 from occipita.app.engine.stage import Stage, as_shown, open_stage
 from occipita.app.engine.trainer import Trainer
 from occipita.app.engine.trial_loop import TrialLoop
-from occipita.app.engine.trials import plan_trials, recordings_in
+from occipita.app.engine.trials import check_apart, plan_trials, recordings_in
 from occipita.app.profiles import check_new_profile
 from occipita.app.results import check_writable
 from occipita.channels import find_channels
@@ -21,6 +21,7 @@ from occipita.paradigm import Paradigm
 def run_calibration(rig: Rig, request: Calibrate) -> Finished:
     paradigm, folder = as_shown(rig, rig.paradigm), request.folder
     check_writable(folder)
+    check_apart(folder, request.profile)
     if request.profile:
         check_new_profile(request.profile, request.overwrite)
     done, todo = plan_trials(folder, paradigm, request.refresh is not None, request.seed)

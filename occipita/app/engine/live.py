@@ -15,6 +15,7 @@ from occipita.app.engine.dispatch import Dispatch
 from occipita.app.engine.intake import Intake
 from occipita.app.engine.messages import Finished, Live, Notice, Question
 from occipita.app.engine.stage import Stage, as_shown, open_stage
+from occipita.app.engine.trials import check_apart
 from occipita.app.limits import check_settings
 from occipita.app.log import explain
 from occipita.app.profiles import paradigm_for
@@ -30,6 +31,7 @@ SAME_REFRESH = 0.01  # 59.94 Hz is 60 Hz
 def run_live(rig: Rig, request: Live) -> Finished:
     front, folder, stream = rig.front, request.folder, rig.amplifier.stream
     check_output(folder)
+    check_apart(folder, request.profile)
     check_settings(request.budget_per_min, request.repeat_s)
     profile = load_profile(request.profile) if request.profile else None
     paradigm = as_shown(rig, paradigm_for(profile, rig.paradigm) if profile else rig.paradigm)

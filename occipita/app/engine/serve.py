@@ -6,6 +6,7 @@ import signal
 import sys
 from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection
+from time import monotonic
 
 from occipita import lsl
 from occipita.app.engine.calibration import run_calibration
@@ -57,10 +58,9 @@ def _watch(rig: Rig) -> None:
     """Pass the signal on for checking, until there is a job."""
     front = rig.front
     front.show(phase="ready", status="Ready.", paradigm=rig.paradigm)
-    if front.jobs:
-        return
+    patient_s = monotonic() + 1  # for the first samples, so that a job starts with the health known
     with Intake(rig, Stage(), rig.paradigm) as intake:
-        while not front.jobs:
+        while not front.jobs or (intake.session.state == "waiting" and monotonic() < patient_s):
             intake.account(intake.samples())
             front.show(status=intake.fault or "Ready.")
             front.tick()

@@ -51,7 +51,7 @@ class TrialLoop:
         self._plan, self._columns = paradigm.calibration, columns
         self._todo, self._total = deque(todo), done + len(todo)
         self._kept: list[Event] = []
-        self._repeated = self._attempts = 0
+        self._repeated = self._attempts = self._rested_after = 0
         self._eeg: list[Floats] = []  # of the trial in hand
         self._flips_s: list[float] = []
         self._rested_s = self._began_s = monotonic()
@@ -128,14 +128,15 @@ class TrialLoop:
         return spoiled_by(np.concatenate(self._eeg)[start:stop], dropped)
 
     def _break_is_due(self) -> bool:
-        last = self._kept[-1].text if self._kept else None
-        in_block = self._plan.order == "blocked" and self._todo[0] == last
+        if not self._kept or len(self._kept) == self._rested_after:
+            return False
+        in_block = self._plan.order == "blocked" and self._todo[0] == self._kept[-1].text
         tired = monotonic() - self._rested_s > BREAK_AFTER_S
         return tired and not in_block and self._left_s() > BREAK_S
 
     def _take_break(self) -> None:
         end_s = monotonic() + BREAK_S
-        self._rested_s = end_s
+        self._rested_s, self._rested_after = end_s, len(self._kept)
         self._front.show(paused=True)
         while (left_s := end_s - monotonic()) > 0 and not self._front.paused:
             text = f"Rest your eyes. The trials go on in {math.ceil(left_s)} s."

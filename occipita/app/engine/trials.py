@@ -34,3 +34,9 @@ def plan_trials(
         paradigm = paradigm.model_copy(update={"calibration": plan})
     done = trials_done(folder, paradigm)
     return done, calibration_order(paradigm, seed, done)
+
+
+def check_apart(folder: Path, profile: Path | None) -> None:
+    """A profile is copied and replaced whole, so no recording may be saved inside it."""
+    if profile and folder.resolve().is_relative_to(profile.resolve()):
+        raise UserError(f"{folder} is inside the profile. Choose a folder outside {profile}.")

@@ -7,7 +7,9 @@ from occipita.app.engine.cued_test import Cueing
 from occipita.app.engine.messages import CuedTest
 from occipita.app.engine.pause import CONFIRM_S, GazePause
 from occipita.app.engine.spoilage import spoiled_by
+from occipita.app.engine.trials import check_apart
 from occipita.decoder.steps import Command
+from occipita.errors import UserError
 from occipita.paradigm import IDLE, load_paradigm
 from occipita.simulation.participant import Participant
 
@@ -74,3 +76,10 @@ def test_what_spoils_a_trial(unit):
     assert "flat" in changed(np.s_[500:1000], 0)
     burst = np.random.default_rng(0).normal(0, 500 * unit, (200, 8))
     assert "movement" in changed(np.s_[600:800], eeg[600:800] + burst)
+
+
+def test_a_recording_is_not_saved_inside_a_profile(tmp_path):
+    check_apart(tmp_path, tmp_path / "me")
+    check_apart(tmp_path / "me-trials", tmp_path / "me")
+    with pytest.raises(UserError, match="inside the profile"):
+        check_apart(tmp_path / "me" / "run", tmp_path / "me")
