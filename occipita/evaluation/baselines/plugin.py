@@ -4,6 +4,7 @@ import inspect
 import pkgutil
 import runpy
 import sys
+import traceback
 from collections.abc import Callable
 from hashlib import sha256
 from pathlib import Path
@@ -18,6 +19,10 @@ from occipita.evaluation.baselines.windows import UNKNOWN, Windows
 from occipita.paradigm import Paradigm
 
 NEVER = -30.0  # the log-score of a class that the estimator rules out, or never saw
+
+
+class PluginError(UserError):
+    """A fault in the researcher's own code. It stops the study, so that they can mend it."""
 
 
 def find_factory(name: str) -> Callable[..., Any]:
@@ -53,6 +58,11 @@ class Plugin:
     ) -> None:
         factory = find_factory(name)
         self._estimator = _call(factory, hz=paradigm.hz, rate_hz=RATE_HZ, random_state=seed)
+        answers = ("predict_proba", "decision_function", "predict")
+        if not hasattr(self._estimator, "fit") or not any(
+            hasattr(self._estimator, a) for a in answers
+        ):
+            raise PluginError(f"The plug-in {name} needs `fit`, and one of {', '.join(answers)}.")
         _call(self._estimator.fit, windows.eeg.copy(), labels, start_s=_start_s(windows))
         self._seen = np.asarray(getattr(self._estimator, "classes_", np.unique(labels)))
         self._classes = len(paradigm.classes)
@@ -69,6 +79,11 @@ class Plugin:
             seen = np.outer(seen, [-0.5, 0.5]) if seen.ndim == 1 else seen
         else:
             seen = np.equal.outer(ask("predict"), self._seen).astype(float)
+        if seen.shape != (len(windows), len(self._seen)) or not np.isfinite(seen).all():
+            raise PluginError(
+                f"A plug-in must give a finite score for each of {len(windows)} windows and "
+                f"{len(self._seen)} classes. It gave NaN, infinity or the shape {seen.shape}."
+            )
         scores = np.repeat(seen.min(axis=1, keepdims=True) + NEVER, self._classes, axis=1)
         scores[:, self._seen] = seen
         return scores
@@ -80,4 +95,11 @@ def _start_s(windows: Windows) -> Floats:
 
 def _call(function: Callable[..., Any], *arguments: Any, **offered: Any) -> Any:
     wanted = inspect.signature(function).parameters
-    return function(*arguments, **{key: value for key, value in offered.items() if key in wanted})
+    try:
+        return function(*arguments, **{key: offered[key] for key in offered if key in wanted})
+    except Exception as error:
+        frames = traceback.format_tb(error.__traceback__)[1:2]
+        raise PluginError(
+            f"A plug-in failed with {type(error).__name__}: {error}\n{''.join(frames)}"
+            "Mend it and run the study again. The other decoders' folds are kept."
+        ) from error

@@ -34,6 +34,14 @@ class Classifier(Protocol):
         ...
 
 
+def mend(signal: Signal) -> Signal:
+    """Put the mean of the other electrodes in a dead one's place."""
+    dead = np.isnan(signal.eeg)
+    live = (~dead).sum(axis=1, keepdims=True)
+    mean = np.nansum(signal.eeg, axis=1, keepdims=True) / np.where(live, live, np.nan)
+    return replace(signal, eeg=np.where(dead, mean, signal.eeg))
+
+
 def cut(signal: Signal, ends: Ints, samples: int) -> Windows:
     """The windows of `signal` that end just before each of `ends`."""
     if not len(ends):
@@ -60,7 +68,7 @@ class WindowScorer:
         scores = np.zeros((len(signal) // STEP, self._classes))
         past = self._past or signal[:0]
         whole = Signal(
-            np.concatenate([past.eeg, signal.eeg]),
+            np.concatenate([past.eeg, mend(signal).eeg]),
             np.concatenate([past.light, signal.light]),
             np.concatenate([past.age_s, signal.age_s]),
         )

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import stats
 from statsmodels.stats.anova import AnovaRM
 
-from occipita.decoder.signal import LATENCY_S, RATE_HZ, Trial, mend
+from occipita.decoder.signal import LATENCY_S, RATE_HZ, Trial
 from occipita.evaluation.study.sources import Person
 from occipita.evaluation.study.spec import Study
 from occipita.paradigm import Paradigm
@@ -93,7 +93,7 @@ def snr_table(people: Sequence[Person], paradigm: Paradigm) -> pd.DataFrame:
 
 
 def _snr(trial: Trial, hz: float) -> float:
-    eeg = np.nan_to_num(mend(trial.signal).eeg[trial.lead + round(LATENCY_S * RATE_HZ) :])
+    eeg = np.nan_to_num(trial.signal.eeg[trial.lead + round(LATENCY_S * RATE_HZ) :])
     cycles = hz / RATE_HZ + np.append(0, NEIGHBOURS) / len(eeg)
     waves = np.exp(-2j * np.pi * np.outer(cycles, np.arange(len(eeg))))
     power = (np.abs(waves @ eeg) ** 2).mean(axis=1)

@@ -82,13 +82,19 @@ def run_study(
             progress("Reading people", len(people) / len(cohort.names))
             people.append(_compact(cohort.load(name), study))
         cells = list(_plan(study, cohort, people))
-        missing = {cell.key: cell for cell in cells if store.result(cell.key) is None}
+        missing = {cell.key: cell for cell in cells if not _finished(store.result(cell.key))}
         _pretrain(missing.values(), people, store, partial(progress, "Training on other people"))
         _run_folds(missing.values(), people, store, partial(progress, "Running folds"))
     results = [(cell, store.result(cell.key) or {}) for cell in cells]
     keys = {key for cell in cells for key in (cell.key, cell.source_key) if key}
     cpu_s = sum((store.result(key) or {}).get("cpu_s", 0) for key in keys)
-    return Outcome(study, cohort.paradigm, people, results, len(missing), cpu_s)
+    computed = sum(_finished(store.result(key)) for key in missing)
+    return Outcome(study, cohort.paradigm, people, results, computed, cpu_s)
+
+
+def _finished(result: Result | None) -> bool:
+    """A skipped fold is tried again, since its cause may have been the machine's."""
+    return result is not None and "skipped" not in result
 
 
 def _plan(study: Study, cohort: Cohort, people: Sequence[Person]) -> Iterator[Cell]:

@@ -18,10 +18,10 @@ from occipita.calibration.calibrate import fit_profile
 from occipita.calibration.trials import score_trial, window_ends
 from occipita.decoder.pipeline import replay, scorer_of
 from occipita.decoder.profile import Profile
-from occipita.decoder.signal import STEP, Trial, mend
+from occipita.decoder.signal import STEP, Trial
 from occipita.errors import UserError
 from occipita.evaluation.baselines.classical import MATCHERS, PHASE_LOCKED, Classical
-from occipita.evaluation.baselines.plugin import Plugin
+from occipita.evaluation.baselines.plugin import Plugin, PluginError
 from occipita.evaluation.baselines.windows import (
     UNKNOWN,
     Classifier,
@@ -29,6 +29,7 @@ from occipita.evaluation.baselines.windows import (
     WindowScorer,
     cut,
     join_windows,
+    mend,
 )
 from occipita.evaluation.online import judge
 from occipita.evaluation.study import networks
@@ -65,6 +66,8 @@ class Work:
                 began_s = time.process_time()
                 try:
                     result = self._result(decoder)
+                except PluginError:
+                    raise
                 except UserError as error:
                     result = {"skipped": str(error)}
                 results[decoder.name] = result | {"cpu_s": time.process_time() - began_s}

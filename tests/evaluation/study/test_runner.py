@@ -9,6 +9,7 @@ import pytest
 
 from occipita.app.cli.main import main
 from occipita.app.study import study_to
+from occipita.errors import UserError
 from occipita.evaluation.study import runner, tables
 from occipita.evaluation.study.spec import load_study
 
@@ -56,6 +57,7 @@ all_own_folds = 2
 decoders = ["gafb-tcnn/tris-dann", "ccnn/all-own", "tegan+mine", "tegan-head", "tdca"]
 """
 )
+OWN = PEOPLE + '[plugins]\nmine = "mine.py:Mine"\n[[experiments]]\nname = "a"\ndecoders = "mine"'
 PLUGIN = """
 import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -160,10 +162,7 @@ def test_only_what_a_change_touches_is_run_again(folder, first, tmp_path):
 
 
 def test_an_edited_plugin_is_run_again(tmp_path):
-    text = (
-        PEOPLE + '[plugins]\nmine = "mine.py:Mine"\n[[experiments]]\nname = "a"\ndecoders = "mine"'
-    )
-    (tmp_path / "study.toml").write_text(text, "utf-8")
+    (tmp_path / "study.toml").write_text(OWN, "utf-8")
     for label in (0, 1):
         (tmp_path / "mine.py").write_text(
             "class Mine:\n    def fit(self, X, y, start_s): assert start_s.min() > 0.1\n"
@@ -172,6 +171,25 @@ def test_an_edited_plugin_is_run_again(tmp_path):
         outcome = runner.run_study(load_study(tmp_path / "study.toml"), jobs=1, cache=tmp_path)
         decoded = np.sum(outcome.results[0][1]["confusion"]["settled"], axis=0)
         assert np.flatnonzero(decoded).tolist() == [label]
+
+
+@pytest.mark.parametrize(
+    ("methods", "message"),
+    [
+        (
+            "def fit(self, X, y): 1 / 0\n    predict = fit",
+            r"ZeroDivisionError.*\n.*mine.py\", line 2",
+        ),
+        ("def fit(self, X, y): pass", "needs `fit`, and one of"),
+        ("def fit(self, X, y): pass\n    def predict_proba(self, X): return [[1]]", "shape"),
+        ("def fit(", "could not be loaded"),
+    ],
+)
+def test_a_faulty_plugin_is_explained(tmp_path, methods, message):
+    (tmp_path / "study.toml").write_text(OWN, "utf-8")
+    (tmp_path / "mine.py").write_text(f"class Mine:\n    {methods}")
+    with pytest.raises(UserError, match=message):
+        runner.run_study(load_study(tmp_path / "study.toml"), jobs=1, cache=tmp_path)
 
 
 def test_the_command_writes_tables_and_a_report_and_overwrites_nothing(folder, first, capsys):
