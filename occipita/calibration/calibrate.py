@@ -22,7 +22,7 @@ from occipita.paradigm import Paradigm
 from occipita.progress import Progress, silent
 from occipita.recording import Recording
 
-UNLOCKED_CAUTION = 1.0  # without the phase, flicker at the edge of the view is more like a gaze
+UNLOCKED_CAUTION = 0.5  # without the phase, flicker at the edge of the view is more like a gaze
 EARLIER_TRIALS = 4  # a class: the newest that a refresh keeps using
 
 
@@ -77,7 +77,7 @@ def fit_profile(
 ) -> Profile:
     """Fit on trials, and judge by cross-validation. A study scores everyone, and never refuses."""
     folds = [([*earlier, *train], test) for train, test in heldout.folds_of(trials)]
-    models = []
+    models: list[EvidenceModel] = []
     for train, _ in folds:
         progress("Fitting the evidence model", len(models) / (len(folds) + 1))
         models.append(fit_evidence(train, paradigm))

@@ -24,8 +24,8 @@ CLEAR = 2.0  # the evidence with which a held-out trial speaks for one target
 MOST_CAUTION = 4.0
 SLOW_S = 3.0
 BIAS_RIDGE = 0.8  # with one trial a class; it falls with their number's square
-WORTHWHILE = 0.01  # the share of the surprise that the network must take away
-NETWORK_SHARES = np.linspace(0, 0.8, 9)
+WORTHWHILE = 0.03  # the share of the surprise that the network must take away
+NETWORK_SHARES = np.linspace(0, 1, 11)
 
 
 @dataclass(frozen=True)
@@ -51,8 +51,7 @@ def hold_out(fusion: Fusion, trial: Trial) -> HeldOut:
     """Run a new scorer over one trial."""
     scores, evidence = fusion.weigh(trial.signal)
     windows = window_ends(trial, fusion.evidence.paradigm.window_s) // STEP - 1
-    cued = Evidence(*(part[trial.lead // STEP :] for part in evidence))
-    return HeldOut(trial.label, scores[windows], cued)
+    return HeldOut(trial.label, scores[windows], evidence.since(trial.lead // STEP))
 
 
 def confusion_of(trials: Sequence[HeldOut], classes: Sequence[int]) -> Floats:
@@ -86,7 +85,10 @@ def bias_of(trials: Sequence[HeldOut], classes: Sequence[int], targets: int) -> 
 
 
 def network_share(evidence: Sequence[HeldOut], network: Sequence[HeldOut]) -> float:
-    """The share at which the fusion, at its best temperature, predicts the cues best."""
+    """Half the share at which the fusion, at its best temperature, predicts the cues best.
+
+    Half, because a network does better within its own sitting than in the next.
+    """
     labels = np.concatenate([np.full(len(trial.scores), trial.label) for trial in evidence])
     first, second = (np.concatenate([t.scores for t in trials]) for trials in (evidence, network))
 
@@ -97,7 +99,7 @@ def network_share(evidence: Sequence[HeldOut], network: Sequence[HeldOut]) -> fl
 
     # Windows overlap, so a small gain is chance; the network is then not worth its time either.
     best = float(min(NETWORK_SHARES, key=surprise))
-    return best if surprise(best) < (1 - WORTHWHILE) * surprise(0) else 0.0
+    return best / 2 if surprise(best) < (1 - WORTHWHILE) * surprise(0) else 0.0
 
 
 def caution_of(trials: Sequence[HeldOut], paradigm: Paradigm) -> float:

@@ -143,7 +143,7 @@ def _colour(white: Floats, whitener: Whitener, use: Bools) -> Floats:
     """
     targets, _, features, channels = white.shape
     order = whitener.order
-    whiten = sum(
+    whiten: sparse.csr_matrix = sum(
         sparse.kron(sparse.eye(LAGS + order, LAGS, -delay), tap.T, format="csr")
         for delay, tap in enumerate(whitener.taps[::-1])
     )

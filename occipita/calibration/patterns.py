@@ -11,7 +11,7 @@ from occipita.decoder.signal import STEP
 from occipita.decoder.whiten import Whitener
 
 RANK = 4  # patterns for each harmonic
-STEADY_STEPS = 24  # over which a response is taken to keep its phase
+STEADY_STEPS = 30  # over which a response is taken to keep its phase
 POOLING = 0.5  # how much of a harmonic's patterns comes from the other harmonics and targets
 CHANCE_SNR = 0.5 / (STEP * STEADY_STEPS)  # what noise alone shows in its luckiest direction
 LEAST_SNR = 2e-4

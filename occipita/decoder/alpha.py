@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.signal import butter, lfilter
 
-from occipita.arrays import Floats, Ints
+from occipita.arrays import Bools, Floats, Ints
 from occipita.decoder.lines import evidence_of_power
 from occipita.decoder.signal import RATE_HZ, STEP
 
@@ -57,7 +57,7 @@ class Alpha:
         self.margin = wariness.always + wariness.per_brevity * brevity  # that a command needs too
         self._states = np.zeros((3, len(_ALPHA[1]) - 1, channels))
 
-    def powers(self, eeg: Floats, use: Floats) -> tuple[Floats, Floats]:
+    def powers(self, eeg: Floats, use: Bools) -> tuple[Floats, Floats]:
         """Each step's power (steps,) in `eeg` (n, channels), and what it is measured against."""
         if self._scale is not None:
             power = self._power(0, eeg, self._scale * use)
@@ -78,7 +78,7 @@ class Alpha:
         closed = wariness.per_rise * np.log(np.maximum(rise, 1))
         return np.vecdot(np.maximum(rhythm, 0), self._rivalled) + closed[..., None]
 
-    def _power(self, band: int, eeg: Floats, weights: Floats) -> Floats:
+    def _power(self, band: int, eeg: Floats, weights: Floats | Bools) -> Floats:
         b, a = (_ALPHA, _THETA, _BETA)[band]
         filtered, self._states[band] = lfilter(b, a, eeg, axis=0, zi=self._states[band])
         return (filtered * filtered @ weights).reshape(-1, STEP).sum(axis=1)

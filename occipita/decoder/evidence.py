@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from occipita.arrays import Bools, Floats
+from occipita.arrays import Bools, Floats, Ints
 from occipita.decoder import lines
 from occipita.decoder.alpha import Alpha
 from occipita.decoder.latency import Latency
@@ -18,6 +18,7 @@ from occipita.decoder.spans import BLOCK, Spans, span_lengths
 from occipita.decoder.whiten import ORDER
 
 ARTEFACT_POWER = 6.0  # times the usual whitened power
+NOISE_STEP = 1  # of a block, after which the noise learns: no one step bears all the learning
 SETTLING_STEPS = 2  # after a gap, until the whitener's history is whole
 STILL_STEPS = 7  # with no change of luminance, after which a target is not flickering
 NEVER = -50.0  # the evidence for a target that is not flickering
@@ -35,6 +36,9 @@ class Evidence(NamedTuple):
     locked: Bools  # (steps,)
     shown: Bools  # (steps, targets): flickering, as far as is known
     onset: Bools  # (steps,): the flicker began
+
+    def since(self, step: int) -> "Evidence":
+        return self._make(np.asarray(part)[step:] for part in self)
 
 
 class EvidenceScorer:
@@ -63,6 +67,7 @@ class EvidenceScorer:
         self._raw = np.zeros((rows, ORDER + BLOCK * STEP, channels))
         self._white = np.zeros((rows, 2 + BLOCK * STEP, channels))
         self._weight = np.zeros(BLOCK)
+        self._lesson: tuple[Floats, Floats] | None = None  # the last block's background and weight
         self._lines.aim(self._noise)
 
     def feed(self, signal: Signal) -> Floats:
@@ -79,11 +84,12 @@ class EvidenceScorer:
     def weigh(self, signal: Signal) -> Evidence:
         """The evidence at each step of `signal`, which has at least one."""
         steps = len(signal) // STEP
-        dead = np.isnan(signal.eeg).reshape(steps, STEP, -1).any(axis=1)
+        dead: Bools = np.isnan(signal.eeg.reshape(steps, STEP, -1).sum(axis=1))
         if steps == 1:
             return self._weigh_piece(signal, dead[0])
         changes = np.flatnonzero((dead[1:] != dead[:-1]).any(axis=1)) + 1
-        edges = sorted({0, steps, *range(-self._step % BLOCK, steps, BLOCK), *changes.tolist()})
+        lessons = [range((at - self._step) % BLOCK, steps, BLOCK) for at in (0, NOISE_STEP)]
+        edges = sorted({0, steps, *lessons[0], *lessons[1], *changes.tolist()})
         parts = [
             self._weigh_piece(signal[start * STEP : stop * STEP], dead[start])
             for start, stop in pairwise(edges)
@@ -134,6 +140,9 @@ class EvidenceScorer:
         if self._step % BLOCK == 0:
             last = (-1, self._second)
             self._learn(targets[last], float(rhythm[last].max()), bool(sums[last][1] < 3))
+        elif self._step % BLOCK == NOISE_STEP and self._lesson:
+            self._noise.learn(*self._lesson)
+            self._lines.aim(self._noise)
         rhythm += self._alpha.margin
         return Evidence(targets, rhythm, valid, ~unlit & (lock > 0.5), shown, age_s < STEP_S)
 
@@ -151,7 +160,7 @@ class EvidenceScorer:
         out[-1] *= weight.repeat(STEP)[:, None]
         return weight, whole & (early | (power < ARTEFACT_POWER))
 
-    def _shown(self, light: Floats, step: Floats) -> Bools:
+    def _shown(self, light: Floats, step: Ints) -> Bools:
         """Which targets flicker, from their light (steps, STEP, targets). Unknown light may."""
         changed = (light != light[:, :1]).any(axis=1)
         changed_at = np.concatenate([self._changed_at, changed * step[:, None]])
@@ -174,11 +183,12 @@ class EvidenceScorer:
             self._settled_at = self._step + steps + SETTLING_STEPS
         elif (use != self._noise.use).any():
             self._noise.switch(use)
+            self._lesson = None  # it has zeros for any channel that has come back
             self._lines.aim(self._noise)
             self._settled_at = self._step + SETTLING_STEPS
 
     def _learn(self, targets: Floats, rival: float, lit: bool) -> None:
-        """Update the latency and the background from the block just ended."""
+        """Update the latency from the block just ended, and keep its background for the noise."""
         background, best = self._raw[-1], int(targets.argmax())
         looking = targets[best] > rival + 2
         if self._model.kernels is not None:
@@ -188,7 +198,6 @@ class EvidenceScorer:
         if looking:
             background = background - lines.sinusoids_in(background, self._model.lines_hz[best])
         self._begun |= bool(self._weight.all())
-        self._noise.learn(background, self._weight)
-        self._lines.aim(self._noise)
+        self._lesson = background.copy(), self._weight.copy()
         self._raw[:, :ORDER] = self._raw[:, -ORDER:]
         self._white[:, :2] = self._white[:, -2:]

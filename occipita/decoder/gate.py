@@ -28,13 +28,24 @@ def threshold_of(false_per_min: float, targets: int) -> float:
     return math.log(CROSSINGS_PER_MIN * targets / false_per_min)
 
 
+def budget_offsets(strength_db: Floats) -> Floats:
+    """What to add to each target's threshold so that the weak get more of the same budget.
+
+    A strong target makes up the difference in a moment; a weak one might never get there.
+    """
+    need = 10 ** (-np.maximum(strength_db, strength_db.max() - 10) / 10)
+    return np.log(need.mean() / need)
+
+
 class Gate:
     """Fires when, over some span, one target beats idle and every other target.
 
-    `caution` is added to the threshold, for a person whose idle EEG is not as the model expects.
+    `caution` is added to every target's threshold, or to each one's.
     """
 
-    def __init__(self, labels: tuple[str, ...], lengths: Ints, caution: float = 0.0) -> None:
+    def __init__(
+        self, labels: tuple[str, ...], lengths: Ints, caution: Floats | float = 0.0
+    ) -> None:
         self.budget_per_min = DEFAULT_BUDGET_PER_MIN
         self.repeat_s = 0.0
         self.armed = True
@@ -63,7 +74,7 @@ class Gate:
     def feed(self, time_s: Floats, evidence: Evidence) -> tuple[Floats, list[Command]]:
         """Each step's progress (steps, targets), and the commands."""
         threshold = threshold_of(AIM * self.budget_per_min, len(self._labels)) + self._caution
-        threshold = max(threshold, OVER_OTHERS)
+        threshold = np.maximum(threshold, OVER_OTHERS)
         targets = evidence.targets
         over_idle = targets - evidence.rhythm
         # Another target's gaze may have begun later in the span, so its shorter spans count too.

@@ -57,7 +57,7 @@ class Lines:
 
     def aim(self, noise: Noise) -> None:
         """Find where the responses lie, and how strong they are, under the present whitener."""
-        self._channels = np.count_nonzero(noise.use)
+        self._channels = int(noise.use.sum())
         if self._patterns is not None and noise.whitener is not None:
             white = self._patterns @ gain_at(noise.whitener, self._hz)
             snr, mix = np.linalg.eigh(white @ white.conj().mT)

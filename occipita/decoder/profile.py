@@ -15,6 +15,7 @@ import numpy as np
 
 from occipita import __version__
 from occipita.arrays import Floats
+from occipita.decoder.gate import budget_offsets
 from occipita.decoder.model import EvidenceModel
 from occipita.decoder.network import NetworkModel
 from occipita.decoder.verdict import Verdict
@@ -46,6 +47,11 @@ class Profile:
     @property
     def decoders(self) -> tuple[str, ...]:
         return tuple(self.caution)
+
+    def caution_for(self, decoder: str, paradigm: Paradigm) -> Floats:
+        """What the gate adds to the threshold of each of `paradigm`'s targets."""
+        own = [self.verdict.targets[self.paradigm.hz.index(hz)] for hz in paradigm.hz]
+        return self.caution[decoder] + budget_offsets(np.array([t.strength_db for t in own]))
 
 
 def without_target(profile: Profile, label: str) -> Profile:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import cholesky, solve_triangular
 
 from occipita.arrays import Bools, Floats
 
@@ -45,19 +45,22 @@ def lagged_covariance(stretches: Sequence[Floats], order: int = ORDER) -> Floats
     return rows.T @ rows / len(rows)
 
 
-def whitener_of(covariance: Floats, use: Bools, floor: float = FLOOR) -> Whitener:
+def whitener_of(covariance: Floats, use: Bools) -> Whitener:
     """The whitener for a lagged covariance, which reads only the channels in `use` (channels,)."""
     channels, count = len(use), int(use.sum())
     kept = np.flatnonzero(np.tile(use, len(covariance) // channels))
-    joint = covariance[np.ix_(kept, kept)]
-    change = 2 * (joint.diagonal()[:count] - joint.diagonal(count)[:count])
-    joint[np.diag_indices_from(joint)] += floor * np.median(change)
-    past = cho_factor(joint[:-count, :-count], check_finite=False)
-    predictor = cho_solve(past, joint[:-count, -count:], check_finite=False)
-    power, axes = np.linalg.eigh(joint[-count:, -count:] - joint[-count:, :-count] @ predictor)
-    sphere = (axes / np.sqrt(power)) @ axes.T
+    joint = covariance.take(kept, axis=0).take(kept, axis=1)
+    change = np.sort(2 * (joint.diagonal()[:count] - joint.diagonal(count)[:count]))
+    joint.flat[:: len(joint) + 1] += FLOOR * change[count // 2]
+    # The inverse Cholesky factor's last rows give the innovations. Turning them to be symmetric
+    # keeps each output near its own channel, so that it moves little when the covariance does.
+    factor = cholesky(joint, check_finite=False)
+    last = solve_triangular(
+        factor, np.eye(len(joint), count, count - len(joint)), check_finite=False
+    )
+    left, _, right = np.linalg.svd(last[-count:])
     taps = np.zeros((len(covariance), channels))
-    taps[np.ix_(kept, use)] = np.concatenate([-predictor @ sphere, sphere])
+    taps[kept] = last @ (left @ right).T @ np.eye(channels)[use]
     return Whitener(taps.reshape(-1, channels, channels))
 
 
