@@ -1,7 +1,7 @@
 """The evidence model: EEG is the response to the target being looked at, plus background."""
 
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,7 +38,8 @@ class Evidence(NamedTuple):
     onset: Bools  # (steps,): the flicker began
 
     def since(self, step: int) -> "Evidence":
-        return self._make(np.asarray(part)[step:] for part in self)
+        parts: list[Any] = [part[step:] for part in self]
+        return Evidence(*parts)
 
 
 class EvidenceScorer:
