@@ -63,6 +63,6 @@ def test_an_ascii_console_gets_the_message_and_the_log_gets_the_details(tmp_path
     (tmp_path / "結果" / "session.xdf").write_text("kept")
     run = occipita("demo", "--headless", "--out", tmp_path / "結果", PYTHONIOENCODING="ascii")
     assert run.returncode == 2
-    assert "session.xdf" in run.stderr and "Traceback" not in run.stderr
+    assert "another output folder" in run.stderr and "Traceback" not in run.stderr
     assert "結果" in log_file().read_text(encoding="utf-8")
     assert (tmp_path / "結果" / "session.xdf").read_text() == "kept"
