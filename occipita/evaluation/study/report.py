@@ -19,6 +19,7 @@ from occipita.evaluation.study.names import Decoder
 from occipita.evaluation.study.runner import Outcome
 from occipita.evaluation.study.sources import SIMULATED
 from occipita.evaluation.study.spec import Experiment
+from occipita.paradigm import IDLE
 
 TABLES = ("results", "summary", "confusion", "snr", "anova", "pairs", "filters", "mmd")
 FILES = ("report.html", "study.json", "figures", *(f"{name}.csv" for name in TABLES))
@@ -27,7 +28,7 @@ PROTOCOLS = {
     "blocks": "Within each person, leaving one block out",
     "trials": "Within each person, leaving trials out",
     "shares": "Within each person, training on a share of the blocks",
-    "person": "Leaving one person out, with their first trials for calibration",
+    "person": "Calibrating on each person's first trials, with any pre-training on the others",
     "replay": "Continuous replay of each person's last recording, through the gate",
 }
 # A column's heading on the page, and its format.
@@ -186,7 +187,8 @@ class Report:
         counts = self._of("confusion", experiment).merge(rows[keys].head(1))
         ranked = rows.merge(rows[keys].head(1)).groupby("decoder").accuracy_pct.mean()
         seen = {*counts.cued, *counts.decoded}
-        classes = [label for label in self._outcome.paradigm.classes if label in seen]
+        by_hz = sorted(self._outcome.paradigm.targets, key=lambda target: target.hz)
+        classes = [label for label in (*(t.label for t in by_hz), IDLE) if label in seen]
         shares = {}
         for decoder in ranked.nlargest(MATRICES).index:
             own = counts[counts.decoder == decoder]
