@@ -105,6 +105,12 @@ def _columns(labels: Sequence[str], name: str) -> list[int]:
     return exact or [column for column, label in enumerate(labels) if normalise(label) == wanted]
 
 
+def split_names(channels: Sequence[str]) -> tuple[str, ...]:
+    """--channels as typed, or already split."""
+    names = channels.split(",") if isinstance(channels, str) else channels
+    return tuple(name.strip() for name in names)
+
+
 def rename(
     labels: Sequence[str], names: Sequence[str], eeg: Sequence[bool] | None = None
 ) -> tuple[str, ...]:

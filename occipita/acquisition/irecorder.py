@@ -16,8 +16,8 @@ import numpy as np
 from pylsl import local_clock
 
 from occipita.acquisition.amplifier import Chunk, NoStream, SeveralStreams, Stream
-from occipita.acquisition.labels import name_channels, recall_channels, split_names
-from occipita.channels import find_channels
+from occipita.acquisition.labels import name_channels, recall_channels
+from occipita.channels import find_channels, split_names
 from occipita.errors import UserError
 from occipita.lsl import configure
 
@@ -89,10 +89,6 @@ class IRecorder:
         self._open()
         self._thread = threading.Thread(target=self._watch, name="irecorder", daemon=True)
         self._thread.start()
-
-    @property
-    def battery_pct(self) -> int:
-        return int(self._device.get_battery_value())
 
     def pull(self, timeout_s: float) -> Chunk | None:
         try:

@@ -12,13 +12,12 @@ from occipita.channels import normalise
 # The rows of the 10-10 system, counted forwards from Cz.
 ROWS = {"fp": 4, "af": 3, "f": 2, "fc": 1, "ft": 1, "c": 0, "t": 0, "cp": -1, "tp": -1}
 ROWS |= {"p": -2, "po": -3, "o": -4, "i": -5, "cb": -5}
-OLD_NAMES = {"t3": "t7", "t4": "t8", "t5": "p7", "t6": "p8"}
 
 
 def place(label: str) -> Floats:
     """An electrode's unit vector (right, front, up). An unknown one lies at the back."""
     name = normalise(label)
-    match = re.fullmatch(r"([a-z]+?)(z|10|[1-9])", OLD_NAMES.get(name, name))
+    match = re.fullmatch(r"([a-z]+?)(z|10|[1-9])", name)
     if not match or match[1] not in ROWS:
         rng = np.random.default_rng(zlib.crc32(name.encode()))
         return _unit(np.array([rng.uniform(-0.5, 0.5), -1.0, rng.uniform(0, 0.5)]))

@@ -44,6 +44,12 @@ def spans_of(scene: Scene) -> tuple[str, ...]:
     return (*(CUE + label for label in cue), *((FLICKER, *cue) if scene.flickers else ()))
 
 
+def markers_between(before: tuple[str, ...], after: tuple[str, ...], lsl_s: float) -> list[Marker]:
+    """Those that close the spans that have ended, innermost first, and then open the new ones."""
+    closed = [Marker(lsl_s, text, False) for text in reversed(before) if text not in after]
+    return closed + [Marker(lsl_s, text, True) for text in after if text not in before]
+
+
 class StimulusOutlets:
     """The presenter's end."""
 
@@ -68,9 +74,7 @@ class StimulusOutlets:
     def push(self, flip_s: float, luminance: Floats, spans: tuple[str, ...]) -> None:
         """Publish a frame, and a marker for each span that it closes or opens."""
         if spans != self._open:
-            closed = [Marker(flip_s, text, False) for text in self._open if text not in spans]
-            opened = [Marker(flip_s, text, True) for text in spans if text not in self._open]
-            for marker in (*reversed(closed), *opened):
+            for marker in markers_between(self._open, spans, flip_s):
                 self._markers.push_sample([marker.wire], flip_s)
             self._open = spans
         self._frames.push_sample(luminance.tolist(), flip_s)
@@ -86,8 +90,6 @@ class StimulusReader:
         self.source_id: str = info.source_id()
         self.paradigm = Paradigm.model_validate_json(info.desc().child_value("paradigm"))
         self.refresh_hz = float(info.desc().child_value("refresh_hz"))
-        self.frames_xml: str = info.as_xml()
-        self.markers_xml: str = self._markers.info(CONNECT_S).as_xml()
         self.lost = False  # the presenter has gone
         self._markers.open_stream(CONNECT_S)
         self._frames.open_stream(CONNECT_S)

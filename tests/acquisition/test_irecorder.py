@@ -99,7 +99,6 @@ def test_samples_trigger_and_lost_packets(world, capfd):
         for data in (frames(range(10)), frames(range(17, 30)), corrupt + frames(range(31, 40))):
             world.wire.put(data)
         chunks = [wait_for(lambda: amplifier.pull(0.1)) for _ in range(3)]
-        assert amplifier.battery_pct == 80
     assert [chunk.lost.sum() for chunk in chunks] == [0, 7, 1]
     np.testing.assert_allclose(chunks[0].samples[:, 31], (31_000 - np.arange(10)) * UV)
     assert chunks[0].samples[:, 32].tolist() == [0, 0, 0, 5, 0, 0, 0, 0, 0, 0]

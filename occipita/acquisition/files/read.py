@@ -8,7 +8,7 @@ from pathlib import Path
 from occipita.acquisition.files import bids
 from occipita.acquisition.files.assemble import assemble
 from occipita.acquisition.files.table import MAX_BYTES, Options, Table, check_size, role_of
-from occipita.channels import SKIP, rename
+from occipita.channels import SKIP, rename, split_names
 from occipita.errors import UserError
 from occipita.recording import Recording
 
@@ -50,8 +50,7 @@ def read_contents(
     stream: str | None = None,
 ) -> Contents:
     """A recording, with what else there is to say about its file."""
-    names = channels.split(",") if isinstance(channels, str) else channels or ()
-    options = Options(rate_hz, tuple(name.strip() for name in names), stream)
+    options = Options(rate_hz, split_names(channels or ()), stream)
     try:
         if rate_hz is not None:
             check_size(1, rate_hz=rate_hz)
