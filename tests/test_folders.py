@@ -1,4 +1,9 @@
+from pathlib import Path
+
+import pytest
+
 from occipita import folders
+from occipita.errors import UserError
 
 
 def test_one_variable_moves_every_folder(tmp_path, monkeypatch):
@@ -12,3 +17,25 @@ def test_dated_folders_never_collide(tmp_path):
     for _ in range(3):
         folders.dated_folder(tmp_path, "live").mkdir()
     assert len(list(tmp_path.iterdir())) == 3
+
+
+def test_a_folder_is_checked_by_writing_and_nothing_is_left(tmp_path, monkeypatch):
+    folders.check_writable(tmp_path / "new" / "deeper")
+    assert not any(tmp_path.iterdir())
+
+    def refuse(path):
+        raise PermissionError(13, "Access is denied")
+
+    monkeypatch.setattr(Path, "mkdir", refuse)
+    with pytest.raises(UserError, match="Access is denied"):
+        folders.check_writable(tmp_path / "new")
+
+
+def test_a_failed_draft_leaves_the_file_as_it_was(tmp_path):
+    path = tmp_path / "new" / "setup.json"
+    with folders.draft_of(path) as draft:
+        draft.write_bytes(b"whole")
+    with pytest.raises(KeyboardInterrupt), folders.draft_of(path) as draft:
+        draft.write_bytes(b"ha")
+        raise KeyboardInterrupt
+    assert [each.read_bytes() for each in path.parent.iterdir()] == [b"whole"]

@@ -8,15 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from occipita.acquisition.amplifier import Stream
-from occipita.channels import SKIP, normalise, rename
+from occipita.channels import SKIP, normalise, rename, split_names
 from occipita.errors import UserError
-from occipita.folders import data_folder
-
-
-def split_names(channels: Sequence[str]) -> list[str]:
-    """--channels as typed, or already split."""
-    names = channels.split(",") if isinstance(channels, str) else channels
-    return [name.strip() for name in names]
+from occipita.folders import data_folder, draft_of
 
 
 def name_channels(stream: Stream, channels: Sequence[str]) -> Stream:
@@ -26,11 +20,8 @@ def name_channels(stream: Stream, channels: Sequence[str]) -> Stream:
     counts = Counter(normalise(name) for name in names if name != SKIP)
     if twice := [name for name in names if counts[normalise(name)] > 1]:
         raise UserError(f"--channels names two columns {twice[0]}. Give each its own name.")
-    path = _memory(own)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_suffix(".new")
-    draft.write_text(json.dumps({"stream": stream.name, "channels": names}), encoding="utf-8")
-    draft.replace(path)
+    with draft_of(_memory(own)) as draft:
+        draft.write_text(json.dumps({"stream": stream.name, "channels": names}), encoding="utf-8")
     return _renamed(own, names)
 
 

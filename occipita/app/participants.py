@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from occipita.app.board import Phrasebook
 from occipita.app.engine.messages import IRecorder, Outputs, Settings, Simulated, Stream
 from occipita.errors import UserError
-from occipita.folders import data_folder, dated_folder
+from occipita.folders import data_folder, dated_folder, draft_of
 from occipita.paradigm import load_paradigm
 
 SIMULATED = "Simulated participant"  # has its own folder, so that its EEG is never a person's
@@ -194,7 +194,5 @@ def _read(model: type[Model], path: Path) -> Model | None:
 
 
 def _write(value: BaseModel, path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_suffix(".draft")
-    draft.write_text(value.model_dump_json(indent=2), encoding="utf-8")
-    draft.replace(path)
+    with draft_of(path) as draft:
+        draft.write_text(value.model_dump_json(indent=2), encoding="utf-8")

@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import os
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -16,6 +15,7 @@ from occipita.errors import UserError
 from occipita.evaluation.cells import as_text
 from occipita.evaluation.report import session_report
 from occipita.evaluation.session import Session, decoded_classes, describe
+from occipita.folders import check_writable
 from occipita.paradigm import Paradigm
 from occipita.recording import Cue
 
@@ -39,15 +39,6 @@ def check_replay_output(folder: Path, overwrite: bool = False) -> None:
         raise UserError(f"{folder} is a session or a profile. Choose another output folder.")
     if not overwrite and (name := _first_of(folder, *RESULT_FILES)):
         raise UserError(f"{folder} already holds {name}. Choose another, or add --overwrite.")
-
-
-def check_writable(folder: Path) -> None:
-    """Refuse a folder that could not be made or written to, without making it."""
-    nearest = next(p for p in (folder, *folder.absolute().parents) if os.path.lexists(p))
-    if not nearest.is_dir():
-        raise UserError(f"{nearest} is not a folder. Choose another place for {folder.name}.")
-    if not os.access(nearest, os.W_OK):
-        raise UserError(f"{nearest} cannot be written to. Choose another folder.")
 
 
 class Results:

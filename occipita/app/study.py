@@ -2,12 +2,11 @@
 
 from pathlib import Path
 
-from occipita.app.results import check_writable
 from occipita.errors import UserError
 from occipita.evaluation.study.report import FILES, Report
 from occipita.evaluation.study.runner import run_study
 from occipita.evaluation.study.spec import load_study
-from occipita.folders import data_folder, dated_folder
+from occipita.folders import check_writable, data_folder, dated_folder
 from occipita.progress import Progress, silent
 
 

@@ -1,6 +1,5 @@
 """The source of TriS-DANN: a network pre-trained on other people, and a sample of their windows."""
 
-import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +18,7 @@ from occipita.calibration.windows import fit_person, pooled, shape_of
 from occipita.channels import normalise
 from occipita.decoder.signal import RATE_HZ, Trial
 from occipita.errors import UserError
+from occipita.folders import check_writable, draft_of
 from occipita.models.backbone import Shape
 from occipita.models.network import Network, build_network
 from occipita.paradigm import Paradigm
@@ -130,27 +130,21 @@ def require_unused(folder: Path) -> None:
     """Refuse a folder that a source cannot be saved to, before the time is spent on training."""
     if (folder / FILE).exists():
         raise UserError(f"{folder} already holds a source. Choose another folder.")
-    try:
-        nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-        tempfile.TemporaryFile(dir=nearest).close()
-    except OSError as error:
-        raise UserError(f"Cannot write to {folder}: {error.strerror}. Choose another.") from error
+    check_writable(folder)
 
 
 def save_source(source: Source, folder: Path) -> None:
     """Write one file, whole or not at all, and with no pickle in it."""
     require_unused(folder)
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch:
+    with draft_of(folder / FILE) as draft:
         np.savez_compressed(
-            Path(scratch, FILE),
+            draft,
             allow_pickle=False,
             key=source.key.model_dump_json(),
             windows=source.windows,
             labels=source.labels,
             **{f"weights/{name}": value for name, value in source.weights.items()},
         )
-        Path(scratch, FILE).replace(folder / FILE)
 
 
 def load_source(folder: Path) -> Source:

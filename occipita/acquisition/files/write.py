@@ -2,7 +2,6 @@
 
 import math
 import re
-import tempfile
 from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
@@ -17,6 +16,7 @@ from occipita.acquisition.files.assemble import GAP
 from occipita.acquisition.files.table import role_of, runs
 from occipita.acquisition.files.units import correction
 from occipita.errors import UserError
+from occipita.folders import draft_of
 from occipita.recording import Event, Recording
 
 COARSEST_UV = 0.5  # a larger step between values would bury a weak response
@@ -34,11 +34,8 @@ def write_file(recording: Recording, out: Path, overwrite: bool = False) -> Path
         raise UserError(f"Cannot write {out}. Name a .fif, .edf or .bdf file, or a BIDS folder.")
     if out.exists() and not overwrite:
         raise UserError(f"{out} exists. Choose another name, or replace it with --overwrite.")
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out.parent, prefix=".export-") as scratch:
-        writers[out.suffix.lower()](_filled(recording), Path(scratch, out.name))
-        for part in Path(scratch).iterdir():  # FIF splits at 2 GB
-            part.replace(out.with_name(part.name))
+    with draft_of(out) as draft:
+        writers[out.suffix.lower()](_filled(recording), draft)
     return out
 
 
