@@ -7,13 +7,17 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import Any, TypeVar
+
+from occipita.errors import UserError
 
 BACKLOG = 1000  # messages kept for a child that is not reading; the oldest go first
 GOODBYE = None
 PATIENCE_S = 3.0  # for a child to end by itself
+
+Result = TypeVar("Result")
 
 
 class ParentGone(Exception):
@@ -71,6 +75,17 @@ class Child:
                         return
 
 
+def call_in_child(function: Callable[..., Result], *args: object, timeout_s: float = 60) -> Result:
+    """`function(*args)`, or its UserError, from a process of its own that is gone afterwards."""
+    with closing(Child(_answer, function, *args)) as child:
+        answers = child.receive(timeout_s)
+    if not answers:
+        raise UserError("A background process ended, or did not answer in time. Try again.")
+    if isinstance(answers[0], UserError):
+        raise answers[0]
+    return answers[0]
+
+
 def receive_from_parent(connection: Connection) -> list[Any]:
     """The messages that have come. Raises ParentGone, which ends the child quietly."""
     messages = []
@@ -82,6 +97,13 @@ def receive_from_parent(connection: Connection) -> list[Any]:
     if messages and messages[-1] is GOODBYE:
         raise ParentGone
     return messages
+
+
+def _answer(connection: Connection, function: Callable[..., object], *args: object) -> None:
+    try:
+        connection.send(function(*args))
+    except UserError as error:
+        connection.send(error)
 
 
 def _run(target: Callable[..., None], connection: Connection, *args: object) -> None:

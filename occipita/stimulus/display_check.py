@@ -1,9 +1,8 @@
 """Ask about the screen from any process. OpenGL stays in a child, and nothing flickers."""
 
 from dataclasses import dataclass, replace
-from multiprocessing.connection import Connection
 
-from occipita.child import Child
+from occipita.child import call_in_child
 from occipita.errors import UserError
 from occipita.paradigm import Paradigm
 from occipita.stimulus.monitors import Monitor, find_monitors
@@ -32,15 +31,7 @@ def check_display(paradigm: Paradigm, settings: PresenterSettings) -> DisplayChe
 
 def list_monitors(timeout_s: float = 30.0) -> list[Monitor]:
     """The monitors in the presenter's order; none where there is no screen."""
-    child = Child(_send_monitors)
     try:
-        return next(iter(child.receive(timeout_s)), [])
-    finally:
-        child.close()
-
-
-def _send_monitors(connection: Connection) -> None:
-    try:
-        connection.send(find_monitors())
+        return call_in_child(find_monitors, timeout_s=timeout_s)
     except UserError:
-        connection.send([])
+        return []

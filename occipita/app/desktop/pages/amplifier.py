@@ -1,8 +1,6 @@
 """The part of Connect that chooses the amplifier."""
 
-import multiprocessing
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
 from typing import Any, NamedTuple
 
 from PySide6.QtCore import QTimer
@@ -14,6 +12,7 @@ from occipita.app.desktop.parts import Button, Choice, Label, Segments, column, 
 from occipita.app.desktop.tasks import Task
 from occipita.app.participants import Setup
 from occipita.channels import normalise
+from occipita.child import call_in_child
 
 KINDS = (
     ("LSL stream\nAny amplifier", "stream"),
@@ -36,8 +35,7 @@ class Found(NamedTuple):
 
 def search(lab_network: bool) -> list[Found]:
     """The EEG streams. It takes a process, since LSL can be told only once where to look."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_search_here, lab_network).result()
+    return call_in_child(_search_here, lab_network)
 
 
 def _search_here(lab_network: bool) -> list[Found]:
