@@ -34,12 +34,14 @@ SYNTAX_HINTS = (
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    if path.is_dir():
+        raise UserError(f"{path} is a folder. Name the TOML file itself.")
     try:
         if path.stat().st_size > MAX_BYTES:
             raise UserError(f"{path} is over the limit of 1 MB for settings. Is it a TOML file?")
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
-        raise UserError(f"{path} is not UTF-8 text. Save it again with that encoding.") from None
+        raise UserError(f"{path} is not UTF-8 text. Name a TOML file in that encoding.") from None
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from None
     if not text.strip():

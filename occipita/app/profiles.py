@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from occipita.acquisition.files.read import read_recording
-from occipita.app.results import check_writable
 from occipita.decoder.profile import (
     Profile,
     load_profile,
@@ -17,6 +16,7 @@ from occipita.decoder.profile import (
 )
 from occipita.errors import UserError
 from occipita.evaluation.report import calibration_report
+from occipita.folders import check_writable
 from occipita.paradigm import Paradigm, load_paradigm
 from occipita.progress import Progress, silent
 from occipita.recording import Recording
@@ -65,16 +65,19 @@ def calibrate_files(
     for index, path in enumerate(paths):
         progress("Reading", index / len(paths))
         recording = read_recording(path, **file_options or {})
-        if any(np.array_equal(recording.eeg, seen.eeg, equal_nan=True) for seen in recordings):
+        before = (*kept, *recordings)
+        if any(np.array_equal(recording.eeg, seen.eeg, equal_nan=True) for seen in before):
             raise UserError(
-                f"{path} is the same recording as one before it, so no trial could be held out "
-                "of the fit. Give each recording once."
+                f"{path} is the same recording as an earlier one of this calibration, so no trial "
+                "could be held out of the fit. Give each once, and refresh with a new one."
             )
         recordings.append(recording)
         for text in recording.notes:
             notes.append(f"{path.name}: {text}")
             note(notes[-1])
     paradigm = paradigm or recordings[0].paradigm or load_paradigm()
+    if decoder != "evidence":
+        check_source(source, paradigm, network)
 
     from occipita.calibration.calibrate import calibrate  # slow to import, and replay has no need
 
@@ -90,6 +93,16 @@ def calibrate_files(
     report = calibration_report(profile, notes)
     save_profile(profile, folder, [*kept, *recordings], report, overwrite)
     return profile
+
+
+def check_source(source: Path | None, paradigm: Paradigm, network: str) -> None:
+    """Refuse a wrong name or source now, rather than after the trials or the first fit."""
+    from occipita.calibration.adapt import open_source
+    from occipita.models.network import check_network
+
+    check_network(network)
+    if source:
+        open_source(source, paradigm, network)
 
 
 def drop_target(folder: Path, label: str, into: Path | None = None) -> Profile:

@@ -8,7 +8,7 @@ from typing import Any
 
 from occipita.acquisition.files.read import read_contents
 from occipita.acquisition.session import read_journal
-from occipita.app.limits import check_settings
+from occipita.app.limits import check_decoder, check_settings
 from occipita.app.profiles import paradigm_for
 from occipita.app.results import Results, check_replay_output
 from occipita.decoder import pipeline
@@ -68,8 +68,7 @@ def replay_file(
         profile = _profile_beside(path)
         fitted = load_profile(profile)
         decoder = decoder or ran_with["decoder"]
-    if decoder == "network" and not fitted:
-        raise UserError("The network needs a calibration. Add --profile, or leave out --decoder.")
+    check_decoder(decoder, fitted is not None)
     decoder = decoder or "fused"
     chosen, notes = _paradigm(chosen, recording, fitted)
     cues = cues_of(recording, chosen)

@@ -41,10 +41,14 @@ class Network(nn.Module):
         self.backbone.constrain()
 
 
-def build_network(name: str, shape: Shape, dropout: float | None = None) -> Network:
-    """One of CHOICES, with weights from torch's generator. A dropout of None is its paper's."""
+def check_network(name: str) -> None:
     if name not in CHOICES:
         raise UserError(f"There is no network '{name}'. Choose one of {', '.join(CHOICES)}.")
+
+
+def build_network(name: str, shape: Shape, dropout: float | None = None) -> Network:
+    """One of CHOICES, with weights from torch's generator. A dropout of None is its paper's."""
+    check_network(name)
     front_name, _, backbone_name = name.rpartition("-")
     front = FRONT_ENDS[front_name or "none"](shape)
     backbone = resolve_name(f"occipita.models.{backbone_name}:{(BACKBONES | BARE)[backbone_name]}")

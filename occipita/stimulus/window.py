@@ -24,8 +24,8 @@ from occipita.stimulus.timing import FlipClock, measure_refresh
 from occipita.stimulus.window_systems import window_system
 
 TITLE = "occipita presenter"
-SHARE = {"full": 1.0, "windowed": 0.6, "compact": 0.4}  # of the monitor's width and height
-MARGIN_PX = 56  # between a compact window and the monitor's corner, to clear a task bar
+SHARE = {"full": 1.0, "windowed": 0.42, "compact": 0.4}  # of the monitor's width and height
+MARGIN_PX = 56  # between a window and the monitor's edge, to clear a task bar
 WARM_FLIPS = 20
 FEW_FLIPS = 16  # enough to find that there is no vsync
 MEASURE_S = 2.0
@@ -177,6 +177,8 @@ def _open(monitor: Monitor, settings: PresenterSettings) -> Any:
     whole = np.array([monitor.width, monitor.height])
     size = whole if full else np.minimum(whole, settings.size or whole * SHARE[settings.window])
     corner = np.maximum(0, whole - size - MARGIN_PX)
+    if settings.window == "windowed":  # under the dashboard's evidence, and clear of its controls
+        corner[0] = (whole[0] - size[0]) // 2
     try:
         from psychopy import logging
 
@@ -185,7 +187,7 @@ def _open(monitor: Monitor, settings: PresenterSettings) -> Any:
 
         return PsychoPyWindow(
             size=size.astype(int),
-            pos=corner.tolist() if settings.window == "compact" else None,
+            pos=None if full else corner.astype(int).tolist(),
             screen=monitor.index,
             fullscr=full,
             allowGUI=settings.window == "windowed",

@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -88,6 +89,7 @@ def test_a_session_replays_with_the_profile_that_it_ran_with(home, tmp_path):
         (["--decoder", "best"], "best"),
         (["--profile", "nowhere"], "nowhere"),
         (["--paradigm", "nothing"], "nothing"),
+        (["--paradigm", "."], "is a folder"),
     ],
 )
 def test_bad_options_are_refused_and_nothing_is_written(home, tmp_path, capsys, words, cause):
@@ -105,6 +107,18 @@ def test_a_profile_has_a_report_and_is_not_overwritten_unasked(home, tmp_path):
     check_new_profile(tmp_path)
     with pytest.raises(UserError, match="other files"):
         check_new_profile(home, overwrite=True)
+
+
+@pytest.mark.parametrize(
+    ("option", "cause"), [({"source": Path("nowhere")}, "nowhere"), ({"network": "best"}, "best")]
+)
+def test_a_wrong_network_is_refused_before_anything_is_fitted(home, tmp_path, option, cause):
+    stages = []
+    with pytest.raises(UserError, match=cause):
+        calibrate_files(
+            [home / "trials.edf"], None, tmp_path, progress=lambda s, _: stages.append(s), **option
+        )
+    assert stages == ["Reading"]
 
 
 def test_a_recording_given_twice_is_refused(home, tmp_path):

@@ -12,6 +12,8 @@ from occipita.errors import UserError
 if TYPE_CHECKING:
     from occipita.paradigm import Paradigm
 
+DEFAULT_MODEL = "gafb-tcnn"
+
 
 def calibrate(
     profile: Annotated[Path, Option(metavar="DIR", help="Where to save the profile.")],
@@ -30,7 +32,7 @@ def calibrate(
     decoder: shared.DecoderChoice = shared.Decoder.fused,
     model: Annotated[
         str, Option(metavar="NAME", help="The network to adapt, such as fb-eegnet.")
-    ] = "gafb-tcnn",
+    ] = DEFAULT_MODEL,
     refresh: Annotated[
         Path | None,
         Option(metavar="DIR", help="An earlier profile, to bring up to date in one trial a class."),
@@ -76,6 +78,9 @@ def calibrate(
     else:
         from occipita.app.cli import session
         from occipita.app.engine.messages import Calibrate
+        from occipita.app.engine.trials import check_apart
+        from occipita.app.profiles import check_source
+        from occipita.folders import check_writable
 
         check_new_profile(profile, overwrite)
         earlier = load_profile(refresh).paradigm if refresh else None
@@ -85,6 +90,10 @@ def calibrate(
             chosen, amplifier, headless, monitor, window, network, accept, not refresh
         )
         folder = out or _trials_folder(profile, chosen, refreshing=refresh is not None)
+        check_writable(folder)
+        check_apart(folder, profile)
+        if decoder.value != "evidence" and (source or model != DEFAULT_MODEL):
+            check_source(source, chosen, model)  # which takes seconds, to import torch
         session.run(
             settings, [Calibrate(folder, profile, refresh, decoder.value, source, overwrite, model)]
         )

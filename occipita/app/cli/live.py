@@ -41,7 +41,7 @@ def live(
     """Decode an amplifier's EEG and send commands."""
     from occipita.app.cli import session
     from occipita.app.engine.messages import CuedTest, EngineEvent, Live, Outputs
-    from occipita.app.limits import check_settings
+    from occipita.app.limits import check_decoder, check_settings
     from occipita.app.results import check_output, describe
     from occipita.decoder.profile import load_profile
     from occipita.decoder.steps import Command
@@ -50,6 +50,7 @@ def live(
     if seconds is not None and not seconds > 0:
         raise UserError("--seconds must be more than 0.")
     check_settings(budget, repeat)
+    check_decoder(decoder.value, profile is not None)
     request = Live(
         out or session.new_folder("test" if test else "live"),
         profile,

@@ -13,14 +13,12 @@ from occipita.app.engine.trainer import Trainer
 from occipita.app.engine.trial_loop import TrialLoop
 from occipita.app.engine.trials import check_apart, plan_trials, recordings_in
 from occipita.app.profiles import check_new_profile
-from occipita.app.results import check_writable
 from occipita.channels import find_channels
 from occipita.paradigm import Paradigm
 
 
 def run_calibration(rig: Rig, request: Calibrate) -> Finished:
     paradigm, folder = as_shown(rig, rig.paradigm), request.folder
-    check_writable(folder)
     check_apart(folder, request.profile)
     if request.profile:
         check_new_profile(request.profile, request.overwrite)

@@ -16,7 +16,7 @@ from occipita.app.engine.intake import Intake
 from occipita.app.engine.messages import Finished, Live, Notice, Question
 from occipita.app.engine.stage import Stage, as_shown, open_stage
 from occipita.app.engine.trials import check_apart
-from occipita.app.limits import check_settings
+from occipita.app.limits import check_decoder, check_settings
 from occipita.app.log import explain
 from occipita.app.profiles import paradigm_for
 from occipita.app.results import Results, check_output
@@ -33,6 +33,7 @@ def run_live(rig: Rig, request: Live) -> Finished:
     check_output(folder)
     check_apart(folder, request.profile)
     check_settings(request.budget_per_min, request.repeat_s)
+    check_decoder(request.decoder, request.profile is not None)
     profile = load_profile(request.profile) if request.profile else None
     paradigm = as_shown(rig, paradigm_for(profile, rig.paradigm) if profile else rig.paradigm)
     pipeline = Pipeline(paradigm, stream.channels, stream.rate_hz, profile, request.decoder)

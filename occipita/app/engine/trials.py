@@ -5,6 +5,7 @@ from pathlib import Path
 from occipita.acquisition.session import is_session, read_journal
 from occipita.calibration.schedule import calibration_order
 from occipita.errors import UserError
+from occipita.folders import check_writable
 from occipita.paradigm import Paradigm
 
 
@@ -29,6 +30,7 @@ def plan_trials(
     folder: Path, paradigm: Paradigm, refreshing: bool = False, seed: int | None = None
 ) -> tuple[list[str], list[str]]:
     """The classes of the trials that `folder` holds, and of those still to run."""
+    check_writable(folder)
     if refreshing:
         plan = paradigm.calibration.model_copy(update={"trials_per_class": 1})
         paradigm = paradigm.model_copy(update={"calibration": plan})

@@ -38,7 +38,11 @@ def test_each_command_has_help(name, capsys):
         ("calibrate", "--profile"),
         ("calibrate a.edf --profile p", "--from"),
         ("calibrate --from a.edf b.edf --profile p", "a.edf"),
+        ("calibrate --headless --profile p --out p/trials", "inside the profile"),
+        ("calibrate --headless --profile p --source absent", "absent"),
+        ("calibrate --headless --profile p --model magic", "magic"),
         ("live --decoder magic", "magic"),
+        ("live --headless --decoder network", "--profile"),
         ("live --headless --udp here", "--udp"),
         ("live --headless --seconds -1", "--seconds"),
         ("live --headless --budget 0", "budget"),
@@ -56,6 +60,18 @@ def test_bad_input_gives_one_message_and_writes_nothing(
     (message,) = capsys.readouterr().err.splitlines()
     assert cause in message
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("words", ["demo", "live", "record", "calibrate --profile p"])
+def test_a_file_is_refused_as_the_output_folder_before_any_amplifier_is_sought(
+    words, capsys, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "notes").write_text("kept")
+    assert main([*words.split(), "--headless", "--out", "notes"]) == 2
+    (message,) = capsys.readouterr().err.splitlines()
+    assert "notes is not a folder" in message
+    assert (tmp_path / "notes").read_text() == "kept"
 
 
 def test_an_ascii_console_gets_the_message_and_the_log_gets_the_details(tmp_path):
