@@ -25,7 +25,8 @@ MOST_CAUTION = 4.0
 SLOW_S = 3.0
 BIAS_RIDGE = 0.8  # with one trial a class; it falls with their number's square
 WORTHWHILE = 0.03  # the share of the surprise that the network must take away
-NETWORK_SHARES = np.linspace(0, 1, 11)
+LEAST_SHARE = 0.05
+NETWORK_SHARES = np.linspace(2 * LEAST_SHARE, 1, 10)
 
 
 @dataclass(frozen=True)
@@ -97,9 +98,9 @@ def network_share(evidence: Sequence[HeldOut], network: Sequence[HeldOut]) -> fl
         right = log_softmax(tempered, axis=2)[:, np.arange(len(labels)), labels]
         return float(-np.maximum(right, -6).sum(axis=1).max())
 
-    # Windows overlap, so a small gain is chance; the network is then not worth its time either.
+    # Windows overlap, so a small gain is chance.
     best = float(min(NETWORK_SHARES, key=surprise))
-    return best / 2 if surprise(best) < (1 - WORTHWHILE) * surprise(0) else 0.0
+    return best / 2 if surprise(best) < (1 - WORTHWHILE) * surprise(0) else LEAST_SHARE
 
 
 def caution_of(trials: Sequence[HeldOut], paradigm: Paradigm) -> float:
