@@ -27,10 +27,12 @@ class ParentGone(Exception):
 class Child:
     """Runs `target(connection, *args)`, which should call `receive_from_parent` regularly."""
 
-    def __init__(self, target: Callable[..., None], *args: object, daemon: bool = True) -> None:
+    def __init__(self, target: Callable[..., None], *args: object) -> None:
         context = multiprocessing.get_context("spawn")
         self._connection, theirs = context.Pipe()
-        self._process = context.Process(target=_run, args=(target, theirs, *args), daemon=daemon)
+        self._process = context.Process(
+            target=_run, args=(target, theirs, *args), name=target.__name__, daemon=True
+        )
         self._process.start()
         theirs.close()
         self.pid = self._process.pid
@@ -54,12 +56,14 @@ class Child:
             self.alive = False
         return messages
 
-    def close(self) -> None:
+    def close(self, patience_s: float = PATIENCE_S) -> None:
         """Ask the child to end, and end it if it does not."""
-        self.send(GOODBYE)
-        self._process.join(PATIENCE_S)
+        if patience_s:
+            self.send(GOODBYE)
+            self._process.join(patience_s)
         self._process.kill()
         self._process.join()
+        self.send(GOODBYE)  # which also ends the sender
         self._sender.join()
         self._connection.close()
         self.alive = False

@@ -4,10 +4,8 @@ It starts with the trials, so that torch and the source model are ready when the
 """
 
 import logging
-import multiprocessing
 import os
-import signal
-import threading
+from collections import deque
 from collections.abc import Sequence
 from importlib import import_module
 from multiprocessing.connection import Connection
@@ -17,47 +15,37 @@ from threadpoolctl import threadpool_limits
 
 from occipita.app.engine.messages import Calibrate, Finished, Notice
 from occipita.app.log import explain, log_file, start_log
+from occipita.child import Child
 from occipita.paradigm import Paradigm
 
 
 class Trainer:
     def __init__(self, request: Calibrate, paradigm: Paradigm) -> None:
-        context = multiprocessing.get_context("spawn")
-        self._pipe, far_end = context.Pipe()
-        self._process = context.Process(
-            target=_run, args=(far_end, request, paradigm), name="trainer"
-        )
-        self._process.start()
-        far_end.close()
+        self._child = Child(trainer, request, paradigm)
+        self._unread: deque[Notice | Finished | dict[str, float]] = deque()
         self.stages: dict[str, float] = {}
 
     def train(self, recordings: Sequence[Path]) -> None:
-        try:
-            self._pipe.send(recordings)
-        except OSError:
-            logging.getLogger(__name__).exception("The trainer has gone")  # `poll` reports it
+        self._child.send(recordings)
 
     def poll(self) -> Notice | Finished | None:
         """Update `stages`, and return the trainer's next word if it has one."""
-        try:
-            while self._pipe.poll():
-                message = self._pipe.recv()
-                if isinstance(message, Notice | Finished):
-                    return message
-                self.stages = dict.fromkeys(self.stages, 1.0) | message
-        except (EOFError, OSError):
+        self._unread += self._child.receive()
+        while self._unread:
+            message = self._unread.popleft()
+            if isinstance(message, Notice | Finished):
+                return message
+            self.stages = dict.fromkeys(self.stages, 1.0) | message
+        if not self._child.alive:
             return Finished("failed", f"Training ended unexpectedly. See {log_file()}.")
         return None
 
     def close(self) -> None:
-        self._process.kill()  # a profile is written whole or not at all
-        self._process.join()
-        self._pipe.close()
+        self._child.close(patience_s=0)  # a profile is written whole or not at all
 
 
-def _run(pipe: Connection, request: Calibrate, paradigm: Paradigm) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+def trainer(pipe: Connection, request: Calibrate, paradigm: Paradigm) -> None:
+    """The process's whole life."""
     start_log()
     if hasattr(os, "nice"):
         os.nice(5)  # the flicker comes first
@@ -101,9 +89,3 @@ def _train(pipe: Connection, request: Calibrate, paradigm: Paradigm) -> Finished
     )
     verdict = profile.verdict
     return Finished("done", verdict.summary, request.folder, request.profile, verdict)
-
-
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
