@@ -12,7 +12,8 @@ from occipita.paradigm import Paradigm
 def recordings_in(folder: Path, paradigm: Paradigm) -> dict[Path, list[str]]:
     """A calibration's files that hold whole trials, and the class of each trial."""
     found = {}
-    for path in filter(is_session, sorted(folder.glob("calibration*.xdf"))):
+    oldest_first = sorted(folder.glob("calibration*.xdf"), key=lambda path: (len(path.name), path))
+    for path in filter(is_session, oldest_first):
         journal = read_journal(path)
         theirs = journal.paradigm
         if labels := [event.text for event in journal.events if event.text in theirs.classes]:

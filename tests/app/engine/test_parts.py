@@ -3,11 +3,13 @@
 import numpy as np
 import pytest
 
+from occipita.acquisition import session
+from occipita.acquisition.amplifier import Stream
 from occipita.app.engine.cued_test import Cueing
 from occipita.app.engine.messages import CuedTest
 from occipita.app.engine.pause import CONFIRM_S, GazePause
 from occipita.app.engine.spoilage import spoiled_by
-from occipita.app.engine.trials import check_apart
+from occipita.app.engine.trials import check_apart, recordings_in
 from occipita.decoder.steps import Command
 from occipita.errors import UserError
 from occipita.paradigm import IDLE, load_paradigm
@@ -83,3 +85,14 @@ def test_a_recording_is_not_saved_inside_a_profile(tmp_path):
     check_apart(tmp_path / "me-trials", tmp_path / "me")
     with pytest.raises(UserError, match="inside the profile"):
         check_apart(tmp_path / "me" / "run", tmp_path / "me")
+
+
+def test_a_resumed_calibrations_files_come_oldest_first(tmp_path):
+    names = ["calibration.xdf", "calibration-2.xdf", "calibration-10.xdf"]
+    trial = session.entry("event", {"onset_s": 0.0, "duration_s": 1.0, "text": FIRST})
+    for name in names:
+        stream = Stream("amplifier", 250.0, ("Oz",))
+        recorder = session.start_recorder(tmp_path / name, stream, HANDS_FREE, {}, 0.0)
+        recorder.add_text(session.JOURNAL, 1.0, trial)
+        recorder.close()
+    assert [path.name for path in recordings_in(tmp_path, HANDS_FREE)] == names
