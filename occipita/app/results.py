@@ -19,7 +19,7 @@ from occipita.folders import check_writable
 from occipita.paradigm import Paradigm
 from occipita.recording import Cue
 
-__all__ = ["Results", "check_output", "check_replay_output", "check_writable", "describe"]
+__all__ = ["Results", "check_output", "check_replay_output", "describe"]
 
 RESULT_FILES = ("windows.csv", "commands.csv", "summary.json", "report.html")
 

@@ -27,6 +27,7 @@ from occipita.app.engine.messages import (
     Stream,
 )
 from occipita.app.screen import has_screen
+from occipita.channels import split_names
 from occipita.errors import UserError
 from occipita.folders import data_folder, dated_folder
 from occipita.paradigm import Paradigm
@@ -44,7 +45,7 @@ def choose_amplifier(
 ) -> Stream | IRecorder | Simulated:
     if (stream is not None) + irecorder + simulated > 1:
         raise UserError("Give only one of --stream, --irecorder and --simulated.")
-    names = tuple(name.strip() for name in channels.split(",")) if channels else None
+    names = split_names(channels) if channels else None
     return (
         Simulated() if simulated else IRecorder(None, names) if irecorder else Stream(stream, names)
     )

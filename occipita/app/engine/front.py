@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from occipita.app.engine.link import CLOSE, PING, Link
+from occipita.app.engine.link import CLOSE, HUNG_S, PING, Link
 from occipita.app.engine.messages import (
     Adjust,
     Answer,
@@ -36,7 +36,6 @@ from occipita.arrays import Floats
 
 SNAPSHOT_S = 1 / 30
 TURN_S = 0.02  # the longest that the engine waits for anything before it looks around again
-HUNG_S = 5.0
 
 Job = Calibrate | Live | Impedance
 

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from occipita.app.engine.link import CLOSE, PING, Link
+from occipita.app.engine.link import CLOSE, HUNG_S, PING, Link
 from occipita.app.engine.messages import (
     Closed,
     EngineEvent,
@@ -34,7 +34,6 @@ if TYPE_CHECKING:
     from occipita.acquisition.quality import Quality
 
 KEPT_S = 12.0
-HUNG_S = 5.0
 PATIENCE_S = 60.0  # for a long session's report
 
 

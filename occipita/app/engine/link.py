@@ -8,6 +8,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 BACKLOG = 64
+HUNG_S = 5.0  # of silence, after which either end takes the other to have hung
 PING, CLOSE = "ping", "close"
 
 

@@ -18,7 +18,7 @@ from occipita.stimulus.presenter import TOO_SLOW, Presenter
 from occipita.stimulus.scene import WARNING, Scene
 from occipita.stimulus.settings import PresenterSettings
 from occipita.stimulus.status import Escaped, Failed
-from occipita.stimulus.streams import Marker, StimulusReader, open_reader, spans_of
+from occipita.stimulus.streams import Marker, StimulusReader, markers_between, open_reader, spans_of
 
 OPEN_S = 90.0
 
@@ -39,9 +39,8 @@ class Stage:
         return None
 
     def show(self, scene: Scene) -> None:
-        spans, now_s = spans_of(scene), local_clock()
-        self._markers += [Marker(now_s, text, False) for text in self._open if text not in spans]
-        self._markers += [Marker(now_s, text, True) for text in spans if text not in self._open]
+        spans = spans_of(scene)
+        self._markers += markers_between(self._open, spans, local_clock())
         self._open = spans
 
     def pull(self) -> tuple[Frames | None, list[Marker]]:

@@ -63,7 +63,7 @@ class UdpSink:
     def __init__(self, host: str, port: int) -> None:
         try:
             self._address = (socket.gethostbyname(host), port)
-        except OSError as error:
+        except (OSError, UnicodeError) as error:
             raise UserError(f"The UDP host {host!r} is unknown. Check its spelling.") from error
         self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
 
