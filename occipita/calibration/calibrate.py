@@ -82,8 +82,8 @@ def fit_profile(
         progress("Fitting the evidence model", len(models) / (len(folds) + 1))
         models.append(fit_evidence(train, paradigm))
     model = fit_evidence([*earlier, *trials], paradigm)
-    progress("Fitting the evidence model", 1.0)
 
+    progress("Testing it on held-out trials", 0.0)
     tested = _cross_validate(models, folds)
     classes = sorted({*range(len(paradigm.targets)), *(trial.label for trial in trials)})
     if model.kernels is not None:  # markers that do not truly give the phase do harm

@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from occipita.arrays import Floats, Ints
+from occipita.arrays import Ints
 from occipita.decoder.frontend import prepare
-from occipita.decoder.signal import LATENCY_S, RATE_HZ, STEP, STEP_S, Scorer, Signal, Trial
+from occipita.decoder.signal import LATENCY_S, RATE_HZ, STEP, STEP_S, Signal, Trial
 from occipita.events import cues_of
 from occipita.paradigm import Paradigm
 from occipita.recording import Recording
@@ -72,8 +72,3 @@ def window_ends(trial: Trial, window_s: float, stride: int = STEP) -> Ints:
     ends = np.arange(-(-first // stride) * stride, len(trial.signal) + 1, stride)
     invalid = np.concatenate([[0], np.cumsum(np.isnan(trial.signal.eeg).all(axis=1))])
     return ends[invalid[ends] == invalid[ends - length]]
-
-
-def score_trial(scorer: Scorer, trial: Trial) -> Floats:
-    """A new scorer's log-scores (steps, classes). A window's row is its end // STEP − 1."""
-    return scorer.feed(trial.signal)

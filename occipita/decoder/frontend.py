@@ -19,6 +19,7 @@ MAINS_HZ = (50.0, 60.0)
 MAINS_WIDTH_HZ = 1.0
 TYPICAL_CHANGE_UV = 4.0  # from one sample to the next; real EEG is within 30 times this
 UNIT_MEMORY_S = 10.0
+LARGEST_UV = 1e4  # so that one corrupt sample cannot swamp the sums that follow
 
 
 class FrontEnd:
@@ -51,7 +52,7 @@ class FrontEnd:
         filtered, self._state = lfilter(self._b, self._a, change, axis=0, zi=self._state)
         size = size.reshape(-1, STEP, eeg.shape[1]).sum(axis=1) / STEP
         to_uv = np.where(size > 0, self._microvolts_per_unit(size)[:, None], np.nan)
-        return filtered * np.repeat(to_uv, STEP, axis=0) + 0 * eeg
+        return (filtered * to_uv.repeat(STEP, axis=0) + 0 * eeg).clip(-LARGEST_UV, LARGEST_UV)
 
     def _microvolts_per_unit(self, size: Floats) -> Floats:
         """The power of 1000 that makes the recent `size` (steps, channels) that of EEG."""

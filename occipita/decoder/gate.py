@@ -66,6 +66,10 @@ class Gate:
         """Forget the evidence so far, and the gaze."""
         self._fresh, self._held, self._left = 0, None, None
 
+    def wait(self, steps: int) -> None:
+        """Use no evidence from the next steps, unless the flicker starts or the gate restarts."""
+        self._fresh = -steps
+
     def release(self, time_s: float) -> list[Command]:
         """End a hold-to-repeat, if one is under way."""
         press, self._press = self._press, None

@@ -23,6 +23,7 @@ from occipita.progress import Progress, silent
 from occipita.recording import Control, Recording
 
 REPLAY_BLOCK_S = 10.0
+OPENING_STEPS = 50  # of a recording made under lights already on, where a gaze is not yet a choice
 DOUBT_AFTER_RECONNECTION = 0.9
 
 
@@ -55,6 +56,7 @@ class Pipeline:
         caution = profile.caution_for(decoder, paradigm) if profile else 0.0
         self._front = FrontEnd(paradigm, channels, rate_hz)
         self._gate = Gate(paradigm.labels, self._fusion.evidence.lengths, caution)
+        self._gate.wait(OPENING_STEPS)
         self._rate_hz = rate_hz
         self._samples = self._steps = self._skip_to = 0
         self._pending: list[Command] = []

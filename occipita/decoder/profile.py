@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import tempfile
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -20,11 +19,13 @@ from occipita.decoder.model import EvidenceModel
 from occipita.decoder.network import NetworkModel
 from occipita.decoder.verdict import Verdict
 from occipita.errors import UserError
+from occipita.folders import scratch_in
 from occipita.frames import Frames
 from occipita.paradigm import Paradigm, load_paradigm, paradigm_toml
 from occipita.recording import Event, Recording
 
 FORMAT = 1
+OPTIONAL_FILES = ("recording-*.npz", "network.onnx", "weights.npz")
 ARRAYS = ("use", "covariance", "alpha", "true_hz", "patterns", "kernels", "bias")
 
 
@@ -82,13 +83,13 @@ def save_profile(
         raise UserError(f"{folder} is not empty. Choose a new folder for the profile.")
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".saving-", dir=folder.parent) as scratch:
-            draft = Path(scratch) / "new"
+        with scratch_in(folder.parent) as scratch:
+            draft = scratch / "new"
             if folder.exists():
-                shutil.copytree(folder, draft)
+                shutil.copytree(folder, draft, ignore=shutil.ignore_patterns(*OPTIONAL_FILES))
             draft.mkdir(exist_ok=True)
             _write(profile, draft, recordings, report_html)
-            _swap(draft, folder, Path(scratch) / "old")
+            _swap(draft, folder, scratch / "old")
     except OSError as error:
         raise UserError(
             f"The profile could not be saved in {folder} ({error.strerror}). "

@@ -8,7 +8,7 @@ import torch
 from occipita.calibration import tegan
 from occipita.calibration.adapt import adapt
 from occipita.calibration.source import load_source, pretrain, save_source
-from occipita.calibration.trials import score_trial, trials_of, window_ends
+from occipita.calibration.trials import trials_of, window_ends
 from occipita.calibration.trisdann import PRODUCT, Stage, seeded
 from occipita.decoder.network import NetworkScorer
 from occipita.decoder.signal import STEP
@@ -58,7 +58,7 @@ def test_a_calibration_can_train_it_and_run_it_as_onnx(tmp_path, monkeypatch):
         trials(2), paradigm, source=load_source(tmp_path), network="tegan", settings=settings
     ).model
     right = [
-        score_trial(NetworkScorer(model), trial)[window_ends(trial, 0.4) // STEP - 1, :2].argmax(1)
+        NetworkScorer(model).feed(trial.signal)[window_ends(trial, 0.4) // STEP - 1, :2].argmax(1)
         == trial.label
         for trial in trials(2, day=1)
     ]

@@ -150,6 +150,14 @@ def test_no_signal_gives_no_command(paradigm, profile, value, calibrated):
     assert (steps.probability.argmax(axis=1) == 6).all()
 
 
+@pytest.mark.parametrize("value", [2.0**31, 1e13, 3e38])
+def test_one_corrupt_sample_does_no_lasting_harm(paradigm, profile, value):
+    cues, recording = session(paradigm, 6)
+    recording.eeg[250, 1] = value
+    result = judge(replay(recording, paradigm, profile)[0].commands, cues, 6)
+    assert result.hits >= 5 and result.wrong + result.false_commands == 0
+
+
 def test_a_still_target_is_never_chosen(paradigm, profile):
     recording = simulate_recording(paradigm, [Cue(1, 6, "10Hz")], 6, seed=1)
     assert [c.label for c in replay(recording, paradigm, profile)[0].commands] == ["10Hz"]

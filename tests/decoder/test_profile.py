@@ -33,6 +33,7 @@ def test_nothing_is_overwritten_unasked_and_the_users_files_are_kept(folder, pro
     save_profile(without_target(profile, "9Hz"), folder, [], "", overwrite=True)
     assert "9Hz" not in load_profile(folder).paradigm.labels
     assert (folder / "notes.txt").read_text() == "mine"
+    assert not list(folder.glob("recording-*"))  # it may have been another person's
 
 
 def test_a_failed_save_leaves_the_old_profile_whole(folder, profile, monkeypatch):

@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from occipita.arrays import Floats, Ints
 from occipita.calibration.calibrate import fit_profile
-from occipita.calibration.trials import score_trial, window_ends
+from occipita.calibration.trials import window_ends
 from occipita.decoder.pipeline import replay, scorer_of
 from occipita.decoder.profile import Profile
 from occipita.decoder.signal import STEP, Trial
@@ -90,7 +90,7 @@ class Work:
         if self.replayed:
             return self._commands(self.replayed, profile=self._profile, decoder=name)
         scores = [
-            score_trial(scorer_of(self._profile, name)[0], trial)[self.task.ends(trial) // STEP - 1]
+            scorer_of(self._profile, name)[0].feed(trial.signal)[self.task.ends(trial) // STEP - 1]
             for trial in self.test
         ]
         return self._confusions(np.concatenate(scores))
