@@ -37,7 +37,7 @@ class EEGNet(Backbone):
     def forward(self, bands: Tensor) -> Tensor:
         mixed = self.spatial.weight @ bands
         if not torch.jit.is_tracing():
-            return self.layers(_convolve_by_fft(mixed, self.temporal[1].weight))
+            return self.layers(_convolve_by_fft(mixed, self.temporal.get_parameter("1.weight")))
         return self.layers(self.temporal(mixed.flatten(1, 2)).view_as(mixed).sum(dim=1))
 
     @torch.no_grad()

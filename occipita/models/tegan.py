@@ -24,7 +24,8 @@ class Pair(nn.Module):
         super().__init__()
         sizes = shape.channels, shape.samples, shape.classes, shape.samples / shape.rate_hz
         self.generator, self.discriminator = Generator(*sizes), Discriminator(*sizes)
-        self.to(memory_format=torch.channels_last)  # a quarter faster to train on a CPU
+        # A quarter faster to train on a CPU.
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 class TEGAN(Backbone):

@@ -46,7 +46,7 @@ def demo(
     )
     trials = dated_folder(folder, "calibration")
     test = CuedTest(rounds=2, limit_s=4.0, gap_s=1.0, idle_s=6.0, seed=seed)
-    requests = [
+    requests: list[Calibrate | Live] = [
         Calibrate(trials, trials / "profile", seed=seed),
         Live(folder, trials / "profile", test=test, kind="demo"),
     ]
