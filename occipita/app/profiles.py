@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-from occipita.acquisition.files.read import read_recording
+from occipita.acquisition.files.read import read_recording, trial_files
 from occipita.decoder.profile import (
     Profile,
     load_profile,
@@ -31,7 +32,7 @@ def check_new_profile(folder: Path, overwrite: bool = False) -> None:
     if not (folder / "manifest.json").exists():
         raise UserError(f"{folder} holds other files. Choose a new folder for the profile.")
     if not overwrite:
-        raise UserError(f"{folder} already holds a profile. Choose a new folder for this one.")
+        raise UserError(f"{folder} already holds a profile. Choose another, or add --overwrite.")
 
 
 def calibrate_files(
@@ -62,6 +63,7 @@ def calibrate_files(
 
     recordings: list[Recording] = []
     notes: list[str] = []
+    paths = [part for path in paths for part in trial_files(path) or [path]]
     for index, path in enumerate(paths):
         progress("Reading", index / len(paths))
         recording = read_recording(path, **file_options or {})
@@ -81,15 +83,16 @@ def calibrate_files(
 
     from occipita.calibration.calibrate import calibrate  # slow to import, and replay has no need
 
-    profile = calibrate(
-        recordings,
-        paradigm,
-        earlier=kept,
-        decoder=decoder,
-        source=source,
-        network=network,
-        progress=progress,
-    )
+    with threadpool_limits(1, "blas"):  # its matrices are small, and its threads spin
+        profile = calibrate(
+            recordings,
+            paradigm,
+            earlier=kept,
+            decoder=decoder,
+            source=source,
+            network=network,
+            progress=progress,
+        )
     report = calibration_report(profile, notes)
     save_profile(profile, folder, [*kept, *recordings], report, overwrite)
     return profile
@@ -134,6 +137,18 @@ def paradigm_for(profile: Profile, paradigm: Paradigm) -> Paradigm:
             "events": paradigm.events.model_copy(update={"labels": labels}),
         }
     )
+
+
+def differences(asked: Paradigm, used: Paradigm) -> list[str]:
+    """What `paradigm_for` changed that the user may not expect."""
+    notes = []
+    if left_out := [label for label in asked.labels if label not in used.labels]:
+        notes.append(
+            f"Left out, since the profile is not calibrated for it: {', '.join(left_out)}."
+        )
+    if set(asked.channels) != set(used.channels):
+        notes.append(f"The profile's own electrodes are used: {', '.join(used.channels)}.")
+    return notes
 
 
 def describe_profile(profile: Profile) -> list[str]:

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from occipita.acquisition.files.read import read_contents
 from occipita.acquisition.session import read_journal
 from occipita.app.limits import check_decoder, check_settings
-from occipita.app.profiles import paradigm_for
+from occipita.app.profiles import differences, paradigm_for
 from occipita.app.results import Results, check_replay_output
 from occipita.decoder import pipeline
 from occipita.decoder.profile import Profile, load_profile
@@ -74,7 +76,8 @@ def replay_file(
     cues = cues_of(recording, chosen)
 
     started_s = time.perf_counter()
-    steps, provider = pipeline.replay(recording, chosen, fitted, decoder, controls, progress)
+    with threadpool_limits(1, "blas"):  # on a busy machine, its threads wait for one another
+        steps, provider = pipeline.replay(recording, chosen, fitted, decoder, controls, progress)
     details = {
         "recording": path.name,
         "profile": str(profile) if profile else None,
@@ -127,11 +130,5 @@ def _paradigm(
         return default, [f"No paradigm was given, so the targets are taken to be {frequencies} Hz."]
 
     asked = asked or profile.paradigm
-    paradigm, notes = paradigm_for(profile, asked), []
-    if left_out := [label for label in asked.labels if label not in paradigm.labels]:
-        notes.append(
-            f"Left out, since the profile is not calibrated for it: {', '.join(left_out)}."
-        )
-    if set(asked.channels) != set(paradigm.channels):
-        notes.append(f"The profile's own electrodes were used: {', '.join(paradigm.channels)}.")
-    return paradigm, notes
+    paradigm = paradigm_for(profile, asked)
+    return paradigm, differences(asked, paradigm)

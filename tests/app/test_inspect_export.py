@@ -109,3 +109,21 @@ def test_a_session_exports_with_what_it_sent(tmp_path, capsys, name):
     np.testing.assert_allclose(found.eeg, volts[:, :-1] * 1e6, atol=0.01)
     events = [(round(e.onset_s, 3), round(e.duration_s, 3), e.text) for e in found.events]
     assert (events, found.notes) == ([(1, 2, "9Hz"), (2, 0, "command: 左")], ())
+
+
+def test_a_folder_of_calibration_trials_is_read(tmp_path, capsys):
+    def record(name, *labels):
+        amplifier, start_s = Scripted(), local_clock() + 300
+        with Session(amplifier, Paradigm(), tmp_path / name) as live:
+            volts = np.random.default_rng(0).normal(0, 15e-6, (2000, len(LABELS)))
+            amplifier.put(start_s + np.arange(2000) / 500, volts)
+            Collector(live).until(lambda got: len(got.samples) == 2000)
+            for label in labels:
+                live.event(label, start_s + 1, start_s + 3)
+
+    record("calibration.xdf")  # cancelled before its first trial
+    record("calibration-2.xdf", "9Hz")
+    assert inspect(capsys, tmp_path)["event_counts"]["9Hz"] == 1
+    record("calibration-3.xdf", "8Hz")
+    assert main(["inspect", str(tmp_path)]) == 2
+    assert "calibration-2.xdf, calibration-3.xdf" in capsys.readouterr().err

@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from threadpoolctl import threadpool_info
 
 from occipita.app.cli.main import main
 from occipita.app.profiles import calibrate_files, check_new_profile, drop_target, paradigm_for
@@ -50,6 +51,17 @@ def test_a_file_is_replayed_with_a_profile(home, tmp_path, capsys):
     assert summary_of(tmp_path)["repeats"] > 6
 
 
+def test_decoding_keeps_to_one_thread_so_that_a_busy_machine_does_not_stall_it(home):
+    threads = set()
+
+    def progress(stage, done):
+        if stage == "Decoding":
+            threads.update(p["num_threads"] for p in threadpool_info() if p["user_api"] == "blas")
+
+    replay_file(home / "test.edf", progress=progress)
+    assert threads <= {1}
+
+
 def test_a_looser_budget_answers_sooner(home):
     def first_s(budget):
         replay = replay_file(home / "test.edf", profile=home / "profile", budget=budget)
@@ -66,10 +78,13 @@ def test_with_no_profile_it_decodes_uncalibrated_and_says_what_it_assumed(home, 
     assert summary["accuracy"]["hits"] >= 4
 
 
-def test_a_session_replays_with_the_profile_that_it_ran_with(home, tmp_path):
+def test_a_session_replays_with_the_profile_that_it_ran_with(home, tmp_path, capsys):
     live = tmp_path / "live"
     words = ["--simulated", "--headless", "--seconds", 1, "--accept", "profile", "--out", live]
-    assert run("live", "--profile", home / "profile", "--decoder", "evidence", *words) == 0
+    words += ["--profile", home / "profile", "--decoder", "evidence"]
+    assert run("live", *words, "--paradigm", "high-frequency") == 2
+    assert run("live", *words, "--paradigm", "hands-free") == 0
+    assert "not calibrated for it: pause" in capsys.readouterr().err
     for path in (live, live / "session.xdf"):
         replay = replay_file(path)
         assert (replay.profile_folder, replay.decoder) == (live / "profile", "evidence")

@@ -69,10 +69,21 @@ def read_contents(
 def _locate(path: Path, stream: str | None) -> Path:
     if not path.exists():
         raise UserError("There is no such file. Check its name and folder.")
-    if path.is_dir():
-        session = path / "session.xdf"
-        return session if session.is_file() else bids.find_recording(path, stream)
-    return path.with_suffix(HEADER_OF.get(path.suffix.lower(), path.suffix))
+    if not path.is_dir():
+        return path.with_suffix(HEADER_OF.get(path.suffix.lower(), path.suffix))
+    if (path / "session.xdf").is_file():
+        return path / "session.xdf"
+    if len(parts := trial_files(path)) > 1:
+        raise UserError(f"Its trials are in {', '.join(part.name for part in parts)}. Name one.")
+    return parts[0] if parts else bids.find_recording(path, stream)
+
+
+def trial_files(folder: Path) -> list[Path]:
+    """The files with trials that `calibrate` or `record` left there: several, if interrupted."""
+    from occipita.acquisition.session import is_session, read_journal
+
+    paths = filter(is_session, sorted(folder.glob("calibration*.xdf")))
+    return [path for path in paths if read_journal(path).events]
 
 
 def _read(path: Path, options: Options) -> Contents:

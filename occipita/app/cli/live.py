@@ -42,6 +42,7 @@ def live(
     from occipita.app.cli import session
     from occipita.app.engine.messages import CuedTest, EngineEvent, Live, Outputs
     from occipita.app.limits import check_decoder, check_settings
+    from occipita.app.profiles import differences, paradigm_for
     from occipita.app.results import check_output, describe
     from occipita.decoder.profile import load_profile
     from occipita.decoder.steps import Command
@@ -62,10 +63,11 @@ def live(
         seconds,
     )
     check_output(request.folder)
-    calibrated = load_profile(profile).paradigm if profile else None
-    shown = calibrated if calibrated and not paradigm else load_paradigm(paradigm or "default")
-    if calibrated:
-        shown = shown.model_copy(update={"channels": calibrated.channels})
+    fitted = load_profile(profile) if profile else None
+    asked = fitted.paradigm if fitted and not paradigm else load_paradigm(paradigm or "default")
+    shown = paradigm_for(fitted, asked) if fitted else asked
+    for note in differences(asked, shown):
+        warn(f"Note: {note}")
     amplifier = session.choose_amplifier(stream, irecorder, simulated, channels)
     settings = session.make_settings(
         shown, amplifier, headless, monitor, window, network, accept, offer_channels=not profile

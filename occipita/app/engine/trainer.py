@@ -11,8 +11,6 @@ from importlib import import_module
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
-
 from occipita.app.engine.messages import Calibrate, Finished, Notice
 from occipita.app.log import explain, log_file, start_log
 from occipita.child import Child
@@ -73,7 +71,6 @@ def _train(pipe: Connection, request: Calibrate, paradigm: Paradigm) -> Finished
         torch.set_num_threads(1)  # while the trials run
         open_source(request.source, paradigm, request.network, progress)
         torch.set_num_threads(threads)
-    threadpool_limits(1, "blas")  # its matrices are small, and its threads spin too
     assert request.profile
     profile = calibrate_files(
         pipe.recv(),
