@@ -8,6 +8,7 @@ from occipita.acquisition.files.write import write_bids, write_file
 from occipita.acquisition.session import read_journal
 from occipita.errors import UserError
 from occipita.events import cues_of, flickers_of
+from occipita.folders import check_writable
 from occipita.paradigm import FLICKER, Paradigm
 from occipita.recording import Event
 
@@ -24,6 +25,7 @@ def export_contents(
     recording = contents.recording
     if out.exists() and out.samefile(contents.path):
         raise UserError(f"{out} is the recording itself. Choose another name.")
+    check_writable(out if out.is_dir() else out.absolute().parent)
     events = list(recording.events)
     if paradigm is not None and recording.paradigm is None:
         spans = cues_of(recording, paradigm)

@@ -83,6 +83,13 @@ def test_an_export_overwrites_nothing_unasked(tmp_path, capsys):
     assert "run-2" in capsys.readouterr().out.replace("run-0", "run-")
 
 
+@pytest.mark.parametrize("name", ["out.fif", "bids"])
+def test_an_export_under_a_file_is_refused(tmp_path, capsys, name):
+    path = writers.write_fif(noise(), tmp_path / "a")
+    assert main(["export", str(path), "--out", str(path / name)]) == 2
+    assert "is not a folder" in capsys.readouterr().err
+
+
 def test_edf_is_refused_where_it_would_bury_the_signal(tmp_path, capsys):
     drifting = replace(noise(), eeg=noise().eeg + np.linspace(0, 1e5, 2000)[:, None])
     path = writers.write_fif(drifting, tmp_path / "a")
