@@ -144,10 +144,10 @@ class TDCA:
         for rows, templates in self._templates.by_start(windows):
             total[rows] = 0
             for (weight, band), filters in zip(self._bands, self._filters, strict=True):
-                means = filters @ _advanced(through(templates, band))
-                means = _with_projection(means, self._projectors)
-                seen = filters @ _advanced(through(windows.eeg[rows], band))
-                seen = _with_projection(seen[:, None], self._projectors)
+                expected = filters @ _advanced(through(templates, band))
+                means = _with_projection(expected, self._projectors)
+                filtered = filters @ _advanced(through(windows.eeg[rows], band))
+                seen = _with_projection(filtered[:, None], self._projectors)
                 grand = means.mean(axis=0)
                 total[rows] += weight * np.vecdot(_unit(seen - grand), _unit(means - grand))
         return total

@@ -1,7 +1,6 @@
 """Finished work, kept under a digest of all that it depends on. Nothing is pickled."""
 
 import json
-import uuid
 import zipfile
 from collections.abc import Callable
 from fnmatch import fnmatch
@@ -14,6 +13,7 @@ import numpy as np
 from pydantic_core import to_json
 
 import occipita
+from occipita.folders import draft_of
 
 # Code that cannot change a fold's result.
 BYSTANDERS = (
@@ -68,7 +68,5 @@ class Cache:
         self._write(f"{key}.npz", lambda file: np.savez(file, **weights))
 
     def _write(self, name: str, fill: Callable[[IO[bytes]], object]) -> None:
-        draft = self._folder / f"{uuid.uuid4().hex}.part"
-        with draft.open("wb") as file:
+        with draft_of(self._folder / name) as draft, draft.open("wb") as file:
             fill(file)
-        draft.replace(self._folder / name)

@@ -76,7 +76,8 @@ def run_study(
     for plugin in study.plugins.values():
         find_factory(plugin)
     store = Cache(cache or cache_folder() / "studies")
-    cohort, people = open_cohort(study.data), []
+    cohort = open_cohort(study.data)
+    people: list[Person] = []
     with _workers(jobs, dask):
         for name in cohort.names:
             progress("Reading people", len(people) / len(cohort.names))

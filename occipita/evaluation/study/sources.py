@@ -9,7 +9,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from occipita.acquisition.files.read import read_recording
+from occipita.acquisition.files.read import HEADER_OF, READERS, read_recording
 from occipita.calibration.trials import trials_of
 from occipita.decoder.signal import Trial
 from occipita.errors import UserError
@@ -23,8 +23,8 @@ from occipita.simulation.sessions import random_cues, simulate_calibration, simu
 SIMULATED = "simulated"
 SIMULATED_PEOPLE = 6
 FIRST_SEED = 7_000_000  # far from the people that the shipped source model has seen
-# Formats that always hold EEG. A table or a .mat file may be anything, so `files` must name it.
-SUFFIXES = (".xdf", ".edf", ".bdf", ".gdf", ".fif", ".vhdr", ".set", ".cnt")
+# Formats that always hold EEG. A table may be anything, so `files` must name it.
+SUFFIXES = tuple(suffix for suffix, reader in READERS.items() if reader != "text")
 
 
 class Data(Section):
@@ -134,7 +134,7 @@ def _files_in(folder: Path, pattern: str | None) -> dict[str, list[Path]]:
     files: dict[str, list[Path]] = {}
     for path in sorted(folder.rglob("*"), key=_natural):
         parts = path.relative_to(folder).parts
-        wanted = path.match(pattern) if pattern else path.suffix.lower() in SUFFIXES
+        wanted = path.match(pattern) if pattern else path.name.lower().endswith(SUFFIXES)
         # A session's folder holds a copy of its profile, and so of an earlier calibration.
         hidden = any(part.startswith(".") or part == "profile" for part in parts)
         if wanted and not hidden and path.is_file():
@@ -142,7 +142,7 @@ def _files_in(folder: Path, pattern: str | None) -> dict[str, list[Path]]:
     if not files:
         raise UserError(
             f"{folder} holds no recordings. Give each person one file, or one subfolder. For "
-            'tables and .mat files, also set `files`, as in files = "*.csv".'
+            'tables, also set `files`, as in files = "*.csv".'
         )
     return files
 
@@ -150,10 +150,9 @@ def _files_in(folder: Path, pattern: str | None) -> dict[str, list[Path]]:
 def _distinct_digests(paths: Sequence[Path]) -> dict[Path, str]:
     first_with: dict[str, Path] = {}
     for path in paths:
-        # These two are headers, whose samples lie in the file beside them.
-        samples = path.with_suffix({".vhdr": ".eeg", ".set": ".fdt"}.get(path.suffix, path.suffix))
+        beside = [path.with_suffix(own) for own, head in HEADER_OF.items() if head == path.suffix]
         digest = ""
-        for part in dict.fromkeys([path, samples if samples.is_file() else path]):
+        for part in filter(Path.is_file, [path, *beside]):
             with part.open("rb") as file:
                 digest += file_digest(file, "sha256").hexdigest()
         if first_with.setdefault(digest, path) != path:
