@@ -1,5 +1,7 @@
 """One whole session, with the real engine, presenter, trainer and simulated participant."""
 
+import json
+import socket
 from functools import partial
 
 import pytest
@@ -26,6 +28,7 @@ def test_the_whole_journey(operator, window, display, tmp_path, monkeypatch):
     cancel_a_calibration(operator, window)
     finish_it_and_drop_a_target(operator, window)
     control_through_a_drop_out(operator, window)
+    send_by_udp(operator, window)
     call_for_help(operator, window)
     take_the_test_and_close_in_the_middle(operator, window)
 
@@ -116,6 +119,18 @@ def control_through_a_drop_out(operator, window):
     operator.wait(lambda: "lost" in page.health.gaps.value.text())
 
 
+def send_by_udp(operator, window):
+    settings = window.control.settings
+    with socket.socket(type=socket.SOCK_DGRAM) as listener:
+        listener.bind(("127.0.0.1", 0))
+        listener.settimeout(60)
+        settings.port.setValue(listener.getsockname()[1])
+        operator.qtbot.keyClick(settings.udp, Qt.Key.Key_Space)
+        assert json.loads(listener.recv(4096))["kind"] == "heartbeat"
+        operator.qtbot.keyClick(settings.udp, Qt.Key.Key_Space)
+        operator.wait(lambda: window.session.snapshot.decoding.outputs.udp is None)
+
+
 def call_for_help(operator, window):
     page = window.needs
     operator.go("Needs board")
@@ -174,6 +189,9 @@ def review_the_test(operator, window, tmp_path):
 
 
 def do_the_same_as_last_time(operator, window):
+    person = simulated_participant()
+    whole = person.profiles()[-1].folder  # with a target dropped, it would first train a source
+    person.save_setup(person.setup().model_copy(update={"profile": whole.name}))
     operator.go("Connect")
     operator.click(window.connect_page.again_button)
     operator.click(operator.dialog("Seizure warning").yes)
@@ -181,4 +199,18 @@ def do_the_same_as_last_time(operator, window):
     assert window.page is window.calibrate
     assert window.session.snapshot.trials.total <= 7  # one trial a class
     assert window.session.setup.budget_per_min == 0.2
-    assert len(simulated_participant().profiles()) == 2
+    before = simulated_participant().profiles()
+
+    operator.wait(lambda: window.session.snapshot.trials.done >= 1)
+    operator.click(window.calibrate.pause_button)
+    operator.wait(lambda: window.session.snapshot.paused)
+    repeated = window.session.snapshot.trials.repeated
+    operator.click(window.calibrate.redo_button)
+    operator.wait(lambda: window.session.snapshot.trials.repeated > repeated)
+    operator.click(window.calibrate.pause_button)
+
+    operator.wait(lambda: window.session.can_start, timeout_s=400)
+    assert window.calibrate.verdict.isVisible(), window.banner.text
+    refreshed, *kept = simulated_participant().profiles()
+    assert window.session.profile == refreshed.folder
+    assert kept == before
