@@ -74,7 +74,7 @@ def run_live(rig: Rig, request: Live) -> Finished:
         summary = results.finish(
             kind=request.kind,
             provider=pipeline.provider,
-            decoder=request.decoder,
+            decoder=request.decoder if profile else "uncalibrated",
             cues=control.cues,
             notes=[*_notes(rig), *([f"Control ended early. {error}"] if error else [])],
             details=_details(rig, control, dispatch) | {"calibrated": profile is not None},

@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -82,3 +83,9 @@ def test_an_ascii_console_gets_the_message_and_the_log_gets_the_details(tmp_path
     assert "another output folder" in run.stderr and "Traceback" not in run.stderr
     assert "結果" in log_file().read_text(encoding="utf-8")
     assert (tmp_path / "結果" / "session.xdf").read_text() == "kept"
+
+
+def test_a_live_run_with_no_profile_is_reported_as_uncalibrated(tmp_path):
+    words = ["live", "--simulated", "--headless", "--seconds", "1", "--out", str(tmp_path)]
+    assert main(words) == 0
+    assert json.loads((tmp_path / "summary.json").read_bytes())["decoder"] == "uncalibrated"
