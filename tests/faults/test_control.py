@@ -42,6 +42,10 @@ def end_and_check(lab, presses):
     live, replayed = live_and_replayed(finished.folder)
     assert live == replayed
     assert not lab.children()
+    # An export has no frames, so it needs these to keep the phase.
+    flickers = [event for event in journal.events if event.text == "flicker"]
+    for press in (command for command in journal.commands if command.kind == "press"):
+        assert any(0 < press.time_s - e.onset_s < e.duration_s + 0.5 for e in flickers)
     return finished
 
 

@@ -11,7 +11,8 @@ from occipita.app.engine.messages import Health, Notice
 from occipita.app.engine.stage import Stage
 from occipita.errors import UserError
 from occipita.frames import Frames
-from occipita.paradigm import Paradigm
+from occipita.paradigm import FLICKER, Paradigm
+from occipita.recording import Event
 from occipita.stimulus.scene import Scene
 
 STALLED = "The amplifier has stopped sending. Check its power and its link; it will reconnect."
@@ -43,6 +44,7 @@ class Intake:
             self.session.note(refresh_hz=stage.refresh_hz)
         self.ended: list[Span] = []  # for the caller to clear
         self._front, self._amplifier, self._stage = rig.front, rig.amplifier, stage
+        self._decodes = decodes
         self._opened_s: dict[str, float] = {}
         self._front.show(health=Health(refresh_hz=stage.refresh_hz, recording=path))
 
@@ -64,6 +66,8 @@ class Intake:
                 self._opened_s[marker.text] = marker.lsl_s
             elif (start_s := self._opened_s.pop(marker.text, None)) is not None:
                 self.ended.append(Span(marker.text, start_s, marker.lsl_s))
+                if self._decodes and marker.text == FLICKER:  # a trial's is kept only if it is good
+                    self.session.event(FLICKER, start_s, marker.lsl_s)
         return self.session.show(frames) if frames else None
 
     def samples(self) -> Batch:
@@ -93,4 +97,7 @@ class Intake:
     def __exit__(self, *exception: object) -> None:
         self._stage.show(Scene(squares=False))  # saving may take a while
         self._front.show_health(recording=None)
+        if self._decodes and FLICKER in self._opened_s:
+            start_s = self.session.time_of(self._opened_s[FLICKER])
+            self.session.add(Event(start_s, self.session.time_s - start_s, FLICKER))
         self.session.close()
