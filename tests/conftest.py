@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from threadpoolctl import threadpool_limits
 
 from tests.isolation import isolate, virtual_screen
 
@@ -13,6 +14,9 @@ def pytest_configure(config):
     config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
     isolate(folder)
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
+    # As the product's entry points do: on a busy machine, BLAS threads only wait for each other.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    threadpool_limits(1, "blas")
 
 
 @pytest.fixture(scope="session")

@@ -51,6 +51,7 @@ class EvidenceScorer:
         targets, channels = len(paradigm.targets), len(paradigm.channels)
         self.lengths, self.window = span_lengths(paradigm.window_s)
         self.latency = Latency(targets)
+        self.calibrated = model.covariance is not None
         self._use = np.ones(channels, bool) if model.use is None else model.use
         self._noise = Noise(model.covariance, self._use)
         self._alpha = Alpha(model.alpha, np.array(paradigm.hz), self.lengths, channels)

@@ -10,6 +10,7 @@ from occipita.decoder.signal import Scorer, Signal
 from occipita.decoder.spans import BLOCK, Spans
 
 DECODERS = ("fused", "network", "evidence")
+LEEWAY = 1.0  # by which a network may be surer than the evidence model that a gaze is not idle
 SUREST = 8.0  # the most that one window of another scorer can count for
 
 
@@ -62,5 +63,8 @@ class Fusion:
         steps = np.maximum(over_idle, -SUREST) / window
         sums = [self._spans.feed(steps[at : at + BLOCK]) for at in range(0, len(steps), BLOCK)]
         targets = np.where(model.shown[:, None], np.concatenate(sums), -SUREST * window)
-        rhythm = np.where(model.rhythm > np.maximum(model.targets, 0), model.rhythm, 0)
+        if self.evidence.calibrated:
+            rhythm = np.maximum(targets - (model.targets - model.rhythm + LEEWAY), 0)
+        else:
+            rhythm = np.where(model.rhythm > np.maximum(model.targets, 0), model.rhythm, 0)
         return model._replace(targets=targets, rhythm=rhythm)

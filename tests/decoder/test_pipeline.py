@@ -158,6 +158,11 @@ def test_one_corrupt_sample_does_no_lasting_harm(paradigm, profile, value):
     assert result.hits >= 5 and result.wrong + result.false_commands == 0
 
 
+def test_closed_eyes_do_not_make_the_network_fire(paradigm, fused):
+    recording = simulate_recording(paradigm, [], 120, 1, faults=Faults(eyes_closed=[(10, 120)]))
+    assert not replay(recording, paradigm, fused, "network")[0].commands
+
+
 def test_a_still_target_is_never_chosen(paradigm, profile):
     recording = simulate_recording(paradigm, [Cue(1, 6, "10Hz")], 6, seed=1)
     assert [c.label for c in replay(recording, paradigm, profile)[0].commands] == ["10Hz"]
