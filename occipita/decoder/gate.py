@@ -17,6 +17,7 @@ CROSSINGS_PER_MIN = 35.0
 OVER_OTHERS = 5.0  # the evidence by which a target must beat every other
 SHORTEST_STEPS = 7  # of a span that can give a command
 LATELY_STEPS = 14  # over which the evidence must not have faded by the time of a command
+PRESENT = 4.0  # the evidence, over the shortest span, which shows that a gaze goes on
 AGAINST = 6.0  # the evidence against a target that ends its gaze
 FADED = 1.5  # or, since a weak response never gives that much, over the longest span
 QUIET_STEPS = 3  # after an artefact, before a command
@@ -95,10 +96,12 @@ class Gate:
             self._quiet = self._quiet + 1 if evidence.valid[step] else 0
             if self._held is not None and self._ended(self._held, targets[step], over_idle[step]):
                 self._left, self._held = (self._held, self._fresh), None
+            if self._held is not None and self._lasts(self._held, targets[step, self._brief]):
+                self._fresh = 0
             if self._held is None or not self._quiet:
                 commands += self.release(now_s)
-            spans = bisect_right(self._lengths, self._fresh)
-            if not spans or not self.armed or self._quiet <= QUIET_STEPS:
+            spans = max(bisect_right(self._lengths, self._fresh), 1)
+            if not self.armed or self._quiet <= QUIET_STEPS:
                 continue
             ripe = ripeness[step, :spans]
             if self._held is not None:  # another target must also be sure to have displaced it
@@ -123,6 +126,11 @@ class Gate:
         self._span = max(span, bisect_right(self._lengths, round(STEERING_SPAN_S / STEP_S) - 1))
         self._press, self._repeat_at_s = command if self.repeat_s else None, time_s + self.repeat_s
         return command
+
+    @staticmethod
+    def _lasts(held: int, lately: Floats) -> bool:
+        """Whether the gaze goes on. Its response resembles its neighbours', who must not use it."""
+        return bool(lately[held] > PRESENT and lately.argmax() == held)
 
     def _ended(self, held: int, targets: Floats, over_idle: Floats) -> bool:
         """Whether the gaze has left, from one step's evidence (spans, targets)."""
