@@ -21,10 +21,15 @@ MAX_GAP_S = 600.0
 
 
 class Clock:
-    """Places one stream's samples on the time base. Causal, and blind to chunk boundaries."""
+    """Places one stream's samples on the time base. Causal, and blind to chunk boundaries.
 
-    def __init__(self, rate_hz: float, first_tolerance_s: float = FIRST_TOLERANCE_S) -> None:
-        self.rate_hz = rate_hz
+    It keeps only its newest knot unless told to `remember`, so a live one does not grow.
+    """
+
+    def __init__(
+        self, rate_hz: float, first_tolerance_s: float = FIRST_TOLERANCE_S, remember: bool = False
+    ) -> None:
+        self.rate_hz, self._remember = rate_hz, remember
         self._new_floor = partial(Floor, 1 / rate_hz, first_tolerance_s)
         self.count = 0  # samples placed, lost ones included
         self.knots: list[tuple[float, float]] = []  # (stamp, time_s) along the floor so far
@@ -197,6 +202,8 @@ class Clock:
 
     def _knot(self, time_s: float | None = None) -> None:
         if self._floor is not None:
+            if not self._remember:
+                self.knots.clear()
             time_s = (self.count - 1) / self.rate_hz if time_s is None else time_s
             self.knots.append((time_s + float(self._floor.at(time_s)), time_s))
 
@@ -262,7 +269,7 @@ class Placement:
 def place(stamps: Floats, rate_hz: float) -> Placement:
     """Run the clock over a whole file's stamps (n,), in seconds."""
     bunches = (np.diff(stamps) < 0.7 / rate_hz).any()
-    clock = Clock(rate_hz, FIRST_TOLERANCE_S if bunches else 0.0)
+    clock = Clock(rate_hz, FIRST_TOLERANCE_S if bunches else 0.0, remember=True)
     lost = np.concatenate([clock.feed(stamps), clock.flush()])
     knots = np.array(clock.knots).reshape(-1, 2)
     rising = knots[:, 0] >= np.maximum.accumulate(knots[:, 0])  # a reset clock repeats stamps

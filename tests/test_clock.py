@@ -113,6 +113,13 @@ def test_chunking_changes_nothing(seed):
     assert len(lost) + len(pieces.flush()) == len(stamps)
 
 
+def test_a_live_clock_keeps_only_its_newest_knot():
+    stamps, _ = transmit("wifi", 30)
+    live, filed = Clock(500), Clock(500, remember=True)
+    assert np.array_equal(live.feed(stamps), filed.feed(stamps))
+    assert len(filed.knots) > 20 and live.knots == filed.knots[-1:]
+
+
 @pytest.mark.parametrize(("jump_s", "gap_s"), [(-500, RESET_GAP_S), (1e9, MAX_GAP_S)])
 def test_a_new_clock_is_a_gap_of_bounded_length(jump_s, gap_s):
     stamps, _ = transmit("wifi", 30)

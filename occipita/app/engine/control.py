@@ -1,13 +1,11 @@
 """Live control. `Control.turn` is one sample's whole way from the amplifier to the outputs."""
 
 import math
-from array import array
 from dataclasses import replace
 from time import monotonic, perf_counter
 
-import numpy as np
-
 from occipita.app.engine.cued_test import Cueing
+from occipita.app.engine.delays import Delays
 from occipita.app.engine.dispatch import Dispatch, age_of
 from occipita.app.engine.front import Front, Stopped
 from occipita.app.engine.intake import Intake
@@ -26,7 +24,6 @@ ALARM_AFTER_S = 1.0
 FIRST_SAMPLE_S = 5.0  # allowed for, before the alarm
 CHOSEN_S = 0.6
 REST_EVERY_S = 20 * 60.0
-RECENT_STEPS = 1500
 
 
 class Control:
@@ -59,7 +56,7 @@ class Control:
             outputs=request.outputs,
         )
         self.cues: list[Cue] = []
-        self.latencies_ms = array("f")  # from each batch's arrival to its commands' dispatch
+        self.delays = Delays()  # from each batch's arrival to its commands' dispatch
 
     def run(self) -> bool:
         """Decode until the time is up or the test is over (True), or until stopped (False)."""
@@ -93,7 +90,7 @@ class Control:
             self._dispatch.send(command, self._session)
 
         if len(steps):
-            self.latencies_ms.append(1000 * (perf_counter() - arrived_s))
+            self.delays.add(perf_counter() - arrived_s)
         if len(steps) or steps.commands:
             self._results.add(steps)
         self._dispatch.beat(self._session, bool(self._armed))
@@ -177,12 +174,12 @@ class Control:
         usual = "Decoding." if gaze == "active" else "Paused by gaze."
         status = "Paused." if front.paused else self._intake.fault or usual
         front.show(decoding=self._decoding, status=status)
-        if self.latencies_ms and monotonic() - self._measured_s > 1:
+        if self._decoding.time_s and monotonic() - self._measured_s > 1:
             self._measured_s, faults = monotonic(), self._dispatch.broadcast.faults
             for fault in set(faults) - set(front.view.health.output_faults):
                 front.tell(Notice(fault))
             front.show_health(
-                latency_ms=float(np.percentile(self.latencies_ms[-RECENT_STEPS:], 99)),
+                latency_ms=self.delays.recent_p99_ms,
                 provider=self._pipeline.provider,
                 output_faults=faults,
             )

@@ -6,7 +6,6 @@ import shutil
 from contextlib import ExitStack, closing
 from typing import Any
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from occipita.app.engine.connect import Rig
@@ -127,10 +126,10 @@ def _notes(rig: Rig) -> list[str]:
 
 
 def _details(rig: Rig, control: Control, dispatch: Dispatch) -> dict[str, Any]:
-    health, latencies_ms = rig.front.view.health, control.latencies_ms
+    health = rig.front.view.health
     return {
         "amplifier": rig.amplifier.stream.name,
-        "latency_p99_ms": float(np.percentile(latencies_ms, 99)) if latencies_ms else None,
+        "latency_p99_ms": control.delays.p99_ms,
         "refresh_hz": health.refresh_hz,
         "dropped_frames": health.dropped_frames,
         "gaps": health.gaps,

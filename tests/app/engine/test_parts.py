@@ -6,6 +6,7 @@ import pytest
 from occipita.acquisition import session
 from occipita.acquisition.amplifier import Stream
 from occipita.app.engine.cued_test import Cueing
+from occipita.app.engine.delays import RECENT_STEPS, Delays
 from occipita.app.engine.messages import CuedTest
 from occipita.app.engine.pause import CONFIRM_S, GazePause
 from occipita.app.engine.spoilage import spoiled_by
@@ -96,3 +97,13 @@ def test_a_resumed_calibrations_files_come_oldest_first(tmp_path):
         recorder.add_text(session.JOURNAL, 1.0, trial)
         recorder.close()
     assert [path.name for path in recordings_in(tmp_path, HANDS_FREE)] == names
+
+
+def test_delays_give_the_whole_sessions_percentile_and_the_recent_one():
+    delays, delays_s = Delays(), np.random.default_rng(0).lognormal(-6, 1, 20_000)
+    assert delays.p99_ms is None and delays.recent_p99_ms is None
+    delays_s[-RECENT_STEPS:] = 0.001
+    for delay_s in delays_s:
+        delays.add(delay_s)
+    assert delays.p99_ms == pytest.approx(1000 * np.percentile(delays_s, 99), rel=0.01)
+    assert delays.recent_p99_ms == pytest.approx(1)

@@ -1,0 +1,30 @@
+"""The engine's own delays, in memory that does not grow with the session."""
+
+from collections import Counter, deque
+
+import numpy as np
+
+RECENT_STEPS = 1500
+
+
+class Delays:
+    """The 99th percentiles are None until there is a delay."""
+
+    def __init__(self) -> None:
+        self._recent_ms: deque[float] = deque(maxlen=RECENT_STEPS)
+        self._counts: Counter[float] = Counter()  # by the delay in ms, to three figures
+
+    def add(self, delay_s: float) -> None:
+        self._recent_ms.append(1000 * delay_s)
+        self._counts[float(f"{1000 * delay_s:.3g}")] += 1
+
+    @property
+    def recent_p99_ms(self) -> float | None:
+        return float(np.percentile(self._recent_ms, 99)) if self._recent_ms else None
+
+    @property
+    def p99_ms(self) -> float | None:
+        if not self._counts:
+            return None
+        delays_ms, counts = zip(*self._counts.items(), strict=True)
+        return float(np.percentile(delays_ms, 99, weights=counts, method="inverted_cdf"))
