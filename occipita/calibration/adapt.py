@@ -11,7 +11,7 @@ from occipita.arrays import Floats
 from occipita.calibration.cohort import settings_for, source_for
 from occipita.calibration.source import Source, key_of, load_source, weights_of
 from occipita.calibration.tegan import train_any, training_paradigm
-from occipita.calibration.trisdann import PAPER, Settings, align
+from occipita.calibration.trisdann import PAPER, Settings, align, features_of
 from occipita.calibration.windows import Person, fit_person
 from occipita.decoder.network import NetworkModel, NetworkScorer
 from occipita.decoder.signal import Trial
@@ -22,6 +22,7 @@ from occipita.paradigm import Paradigm
 from occipita.progress import Progress, silent
 
 FINAL_SHARE = 0.3  # of stage 3's steps, which also see the held-out trials
+THINNING_WINDOWS = 512
 TOLERANCE = 1e-3  # between torch's probabilities and ONNX Runtime's
 
 
@@ -95,8 +96,10 @@ def _settings_of(source: Source, paradigm: Paradigm) -> Settings:
 
 
 def export_checked(network: Network, person: Person) -> NetworkModel:
-    """Export the network behind the person's input filter, and hold it to torch's answers."""
-    deployed = Deployed(network, person.taps)
+    """Export it, thinned, behind the person's input filter, and hold it to torch's answers."""
+    windows, _ = person.draw(THINNING_WINDOWS, np.random.default_rng(0))
+    features = torch.as_tensor(features_of(network, windows[..., : network.samples]))
+    deployed = Deployed(network, person.taps, network.backbone.thinned_head(features))
     example = torch.tensor(person.examples[:, : len(person.taps) - 1 + network.samples]).float()
     model = NetworkModel(export_onnx(deployed, example[:1], person.precision))
     with torch.no_grad():

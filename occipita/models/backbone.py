@@ -38,5 +38,9 @@ class Backbone(nn.Module):
         """Features (batch, feature_count) of bands (batch, bands, channels, samples)."""
         raise NotImplementedError
 
+    def thinned_head(self, features: Tensor) -> nn.Module:
+        """A head that runs faster, and gives nearly the same logits for `features` like these."""
+        return self.head
+
     def constrain(self) -> None:
         """Put the parameters back within their bounds, after a step of the optimiser."""

@@ -15,19 +15,20 @@ from occipita.models.network import Network
 class Deployed(nn.Module):
     """EEG (batch, order + samples, electrodes) to log-probabilities (batch, classes).
 
-    `taps` is (order + 1, electrodes, channels), oldest first.
+    `taps` is (order + 1, electrodes, channels), oldest first. A `head` replaces the network's own.
     """
 
     taps: Tensor
 
-    def __init__(self, network: Network, taps: Floats) -> None:
+    def __init__(self, network: Network, taps: Floats, head: nn.Module | None = None) -> None:
         super().__init__()
-        self.network = network
+        self.network, self.head = network, head or network.head
         self.register_buffer("taps", torch.tensor(taps.T).float().contiguous())
         self.eval()
 
     def forward(self, eeg: Tensor) -> Tensor:
-        return self.network(nn.functional.conv1d(eeg.transpose(1, 2), self.taps)).log_softmax(dim=1)
+        windows = nn.functional.conv1d(eeg.transpose(1, 2), self.taps)
+        return self.head(self.network.features(windows)).log_softmax(dim=1)
 
 
 def export_onnx(deployed: Deployed, example: Tensor, precision: Floats) -> bytes:

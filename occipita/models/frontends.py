@@ -53,6 +53,7 @@ class FilterBank(FrontEnd):
     def __init__(self, shape: Shape) -> None:
         super().__init__(shape)
         self.reach = shape.samples // 4
+        self._split = (-1, shape.channels, BANDS, shape.samples)
         # A same-padded convolution is a product with a banded matrix, which trains far faster.
         lags = torch.arange(shape.samples)[:, None] - torch.arange(shape.samples) + self.reach
         lags[(lags < 0) | (lags > 2 * self.reach)] = 2 * self.reach + 1
@@ -71,8 +72,7 @@ class FilterBank(FrontEnd):
         )
 
     def forward(self, windows: Tensor) -> Tensor:
-        bands = windows @ self.matrix().flatten(1)
-        return bands.reshape(-1, windows.shape[1], self.bands, windows.shape[2]).transpose(1, 2)
+        return (windows @ self.matrix().flatten(1)).reshape(self._split).transpose(1, 2)
 
 
 class FixedBank(FilterBank):

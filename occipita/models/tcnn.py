@@ -7,6 +7,7 @@ from occipita.models.backbone import Backbone, Shape
 
 DROPOUT = 0.4
 STRIDE = 5
+RANK_A_CLASS = 5  # of the first dense layer, once thinned
 
 
 class ByteDropout(nn.Dropout):
@@ -48,9 +49,11 @@ class TCNN(Backbone):
             block(16, 16, (5, 1)),
             block(16, 64, (5, 1), pad=2),
         )
-        self.rows = shape.samples // STRIDE
-        self.feature_count = bands * 64 * (self.rows - 4)
-        self.head = nn.Sequential(
+        rows, self._spare = divmod(shape.samples, STRIDE)
+        self._fold = (-1, rows, STRIDE, bands * shape.channels)
+        self._rank = RANK_A_CLASS * shape.classes
+        self.feature_count = bands * 64 * (rows - 4)
+        self.head: nn.Sequential = nn.Sequential(
             nn.Linear(self.feature_count, 256),
             nn.ELU(),
             ByteDropout(dropout),
@@ -58,6 +61,22 @@ class TCNN(Backbone):
         )
 
     def forward(self, bands: Tensor) -> Tensor:
-        stacked = bands[..., -self.rows * STRIDE :].permute(0, 3, 1, 2).flatten(2)
-        folded = stacked.reshape(-1, self.rows, STRIDE, bands.shape[1] * bands.shape[2])
+        folded = bands[..., self._spare :].permute(0, 3, 1, 2).reshape(self._fold)
         return self.layers(folded.permute(0, 3, 1, 2)).permute(0, 2, 3, 1).flatten(1)
+
+    @torch.no_grad()
+    def thinned_head(self, features: Tensor) -> nn.Module:
+        """Keep the dense layer's leading directions: its million weights overflow the cache."""
+        dense, *rest = self.head
+        assert isinstance(dense, nn.Linear)
+        outputs = dense(features)
+        mean = outputs.mean(dim=0)
+        axes = torch.linalg.svd(outputs - mean, full_matrices=False).Vh[: self._rank]
+        narrow = _linear(axes @ dense.weight, axes @ (dense.bias - mean))
+        return nn.Sequential(narrow, _linear(axes.T, mean), *rest)
+
+
+def _linear(weight: Tensor, bias: Tensor) -> nn.Linear:
+    layer = nn.Linear(weight.shape[1], weight.shape[0], device="meta")
+    layer.weight, layer.bias = nn.Parameter(weight.contiguous()), nn.Parameter(bias)
+    return layer

@@ -6,15 +6,18 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+import torch
 
 from occipita.calibration import adapt as adapting
 from occipita.calibration.adapt import adapt
 from occipita.calibration.trials import split_trials, trials_of, window_ends
 from occipita.calibration.trisdann import PRODUCT
-from occipita.calibration.windows import fit_person
+from occipita.calibration.windows import fit_person, shape_of
 from occipita.decoder.network import NetworkModel, NetworkScorer
 from occipita.decoder.signal import STEP, Signal
 from occipita.errors import UserError
+from occipita.models.export import Deployed
+from occipita.models.network import build_network
 from occipita.paradigm import Paradigm
 from occipita.simulation.sessions import Faults, simulate_calibration
 
@@ -91,6 +94,19 @@ def test_trials_with_no_valid_window_are_refused(tomorrow):
     broken = [replace(t, signal=with_eeg(t.signal, t.signal.eeg * np.nan)) for t in tomorrow]
     with pytest.raises(UserError, match="unbroken EEG"):
         adapt(broken, PARADIGM, settings=QUICK)
+
+
+def test_thinning_shrinks_the_network_and_keeps_its_choices(adapted, tomorrow):
+    network = build_network("gafb-tcnn", shape_of(PARADIGM))
+    weights = {name: torch.tensor(value) for name, value in adapted.weights.items()}
+    deployed = Deployed(network, weights.pop("taps").numpy())
+    network.load_state_dict(weights)
+    windows = np.array([trial.signal.eeg[at : at + 116] for trial in tomorrow for at in (300, 600)])
+    with torch.no_grad():
+        whole = deployed(torch.tensor(windows).float()).exp().numpy()
+    thinned = np.exp(NetworkScorer(adapted.model).run(windows))
+    assert np.abs(thinned - whole).mean() < 0.005
+    assert len(adapted.model.onnx) < sum(4 * weight.numel() for weight in weights.values()) / 4
 
 
 def test_an_export_that_differs_from_torch_is_refused(monkeypatch, adapted, tomorrow):
