@@ -17,6 +17,7 @@ from occipita.decoder.signal import RATE_HZ, STEP
 BAND_HZ = (7.0, 14.0)
 RHYTHM_SNR = 0.01  # for a sample, in every direction
 LEAST_SPAN = 25  # steps over which a rise is judged
+IDLE_PER_RISE = 0.8  # in a window's score, for each e-fold by which its own power is above usual
 LASTING = 80  # steps, which few bursts outlast
 _ALPHA, _THETA, _BETA = (
     butter(2, band_hz, "bandpass", fs=RATE_HZ) for band_hz in (BAND_HZ, (3, 6), (16, 30))
@@ -51,6 +52,7 @@ class Alpha:
         self._scale = None if baseline is None else 1 / (baseline + 1e-9)
         self._wariness = wariness = UNCALIBRATED if baseline is None else CALIBRATED
         in_band = (hz > BAND_HZ[0] - 0.5) & (hz < BAND_HZ[1] + 0.5)
+        self._idle_per_rise = IDLE_PER_RISE * (baseline is not None and in_band.mean() > 0.5)
         self._rivalled = np.outer(in_band, wariness.harmonics)
         self._spans = np.maximum(np.arange(len(lengths)), lengths.searchsorted(LEAST_SPAN))
         brevity = np.log(np.maximum(LASTING / lengths, 1))[:, None]
@@ -73,10 +75,17 @@ class Alpha:
         """
         wariness = self._wariness
         rhythm = evidence_of_power(lines, RHYTHM_SNR * samples, channels) - wariness.rhythm_cost
-        powers = powers[:, self._spans]
+        powers = powers.take(self._spans, axis=1)
         rise = powers[..., 0] / (wariness.usual_rise * powers[..., 1] + 1e-9)
         closed = wariness.per_rise * np.log(np.maximum(rise, 1))
         return np.vecdot(np.maximum(rhythm, 0), self._rivalled) + closed[..., None]
+
+    def idleness(self, powers: Floats) -> Floats:
+        """In favour of idle (steps,), from a window's `powers` (steps, 2).
+
+        Where most targets lie in the band, a burst is apt to match one of them by chance.
+        """
+        return self._idle_per_rise * np.log(np.maximum(powers[:, 0] / (powers[:, 1] + 1e-9), 1))
 
     def _power(self, band: int, eeg: Floats, weights: Floats | Bools) -> Floats:
         b, a = (_ALPHA, _THETA, _BETA)[band]

@@ -18,7 +18,7 @@ from occipita.decoder.spans import BLOCK, Spans, span_lengths
 from occipita.decoder.whiten import ORDER
 
 ARTEFACT_POWER = 6.0  # times the usual whitened power
-NOISE_STEP = 1  # of a block, after which the noise learns: no one step bears all the learning
+NOISE_STEP = 2  # of a block, after which the whitener is remade: no one step bears all the learning
 SETTLING_STEPS = 2  # after a gap, until the whitener's history is whole
 STILL_STEPS = 7  # with no change of luminance, after which a target is not flickering
 NEVER = -50.0  # the evidence for a target that is not flickering
@@ -32,6 +32,7 @@ class Evidence(NamedTuple):
 
     targets: Floats  # (steps, spans, targets)
     rhythm: Floats  # (steps, spans, targets): for the person's own rhythm in a target's place
+    idle: Floats  # (steps,): what the window's own alpha adds to idle's score
     valid: Bools  # (steps,): neither a gap nor an artefact
     locked: Bools  # (steps,)
     shown: Bools  # (steps, targets): flickering, as far as is known
@@ -77,8 +78,8 @@ class EvidenceScorer:
 
     def window_scores(self, evidence: Evidence) -> Floats:
         """The log-scores (steps, classes) of each step's own window."""
-        scores = np.full((len(evidence.valid), len(self.paradigm.targets) + 1), IDLE_PRIOR)
-        scores[:, :-1] = evidence.targets[:, self.window]
+        scores = np.empty((len(evidence.valid), len(self.paradigm.targets) + 1))
+        scores[:, :-1], scores[:, -1] = evidence.targets[:, self.window], evidence.idle + IDLE_PRIOR
         if self._model.bias is not None:
             scores[:, :-1] += evidence.valid[:, None] * self._model.bias
         return scores
@@ -142,11 +143,15 @@ class EvidenceScorer:
         if self._step % BLOCK == 0:
             last = (-1, self._second)
             self._learn(targets[last], float(rhythm[last].max()), bool(sums[last][1] < 3))
-        elif self._step % BLOCK == NOISE_STEP and self._lesson:
+        elif self._lesson:
             self._noise.learn(*self._lesson)
+            self._lesson = None
+        if self._step % BLOCK == NOISE_STEP:
+            self._noise.remake()
             self._lines.aim(self._noise)
         rhythm += self._alpha.margin
-        return Evidence(targets, rhythm, valid, ~unlit & (lock > 0.5), shown, age_s < STEP_S)
+        idle = self._alpha.idleness(sums[:, self.window, 2:4])
+        return Evidence(targets, rhythm, idle, valid, ~unlit & (lock > 0.5), shown, age_s < STEP_S)
 
     def _whiten(self, raw: Floats, out: Floats, whole: Bools, early: Bools) -> tuple[Floats, Bools]:
         """Whiten into `out`, weighting the EEG. Gives each step's weight, and whether it is valid.

@@ -1,5 +1,6 @@
 """Raw samples and frames in, a `Signal` out: channels, rate, filters and units."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -26,18 +27,18 @@ class FrontEnd:
     """Causal. EEG and light both come out `DELAY_S` late, in whole steps."""
 
     def __init__(self, paradigm: Paradigm, channels: Sequence[str], rate_hz: float) -> None:
-        self._columns = find_channels(channels, paradigm.channels)
+        self._columns = np.array(find_channels(channels, paradigm.channels))
         self._resampler = Resampler(rate_hz, len(self._columns))
         self.light = LightGrid(len(paradigm.targets))
         self._done = 0
         self._last = np.full((1, len(self._columns)), np.nan)
         self._b, self._a = _filter_of_changes()
         self._state = np.zeros((len(self._a) - 1, len(self._columns)))
-        self._unit_state = np.zeros((1, 2))
+        self._decades = self._weight = 0.0  # fading sums, for the mean size of the changes
 
     def feed(self, samples: Floats) -> Signal:
         """The steps that `samples` (n, all channels) complete. A dead channel is NaN."""
-        eeg = self._resampler.feed(samples[:, self._columns])
+        eeg = self._resampler.feed(samples.take(self._columns, axis=1))
         time_s = (self._done + 1 + np.arange(len(eeg))) / RATE_HZ - DELAY_S
         self._done += len(eeg)
         return Signal(self._filter(eeg) if len(eeg) else eeg, *self.light.sample(time_s))
@@ -51,18 +52,19 @@ class FrontEnd:
         change[~moving] = size[~moving] = 0
         filtered, self._state = lfilter(self._b, self._a, change, axis=0, zi=self._state)
         size = size.reshape(-1, STEP, eeg.shape[1]).sum(axis=1) / STEP
-        to_uv = np.where(size > 0, self._microvolts_per_unit(size)[:, None], np.nan)
-        return (filtered * to_uv.repeat(STEP, axis=0) + 0 * eeg).clip(-LARGEST_UV, LARGEST_UV)
+        to_uv = self._microvolts_per_unit(size).repeat(STEP, axis=0)
+        return (filtered * to_uv + 0 * eeg).clip(-LARGEST_UV, LARGEST_UV)
 
     def _microvolts_per_unit(self, size: Floats) -> Floats:
-        """The power of 1000 that makes the recent `size` (steps, channels) that of EEG."""
-        live = size > 0
-        terms = np.empty((len(size), 2))
-        terms[:, 0] = np.log10(np.where(live, size / TYPICAL_CHANGE_UV, 1)).sum(axis=1)
-        terms[:, 1] = live.sum(axis=1) + 1e-12
-        decay = [1, STEP_S / UNIT_MEMORY_S - 1]
-        sums, self._unit_state = lfilter([1], decay, terms, axis=0, zi=self._unit_state)
-        return 1000.0 ** -np.rint(sums[:, 0] / sums[:, 1] / 3)
+        """The power of 1000 that makes the recent `size` (steps, channels) EEG's; NaN if dead."""
+        kept, rows = 1 - STEP_S / UNIT_MEMORY_S, []
+        for sizes in size.tolist():
+            decades = [math.log10(each / TYPICAL_CHANGE_UV) for each in sizes if each > 0]
+            self._decades = kept * self._decades + sum(decades)
+            self._weight = kept * self._weight + len(decades) + 1e-12
+            factor = 1000.0 ** -round(self._decades / self._weight / 3)
+            rows.append([factor if each > 0 else math.nan for each in sizes])
+        return np.array(rows)
 
 
 def _filter_of_changes() -> tuple[Floats, Floats]:

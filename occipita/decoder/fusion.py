@@ -37,7 +37,7 @@ class Fusion:
     ) -> None:
         self.evidence = evidence
         self._other, self._share = other if share else None, share
-        self._columns = slice(None) if columns is None else list(columns)
+        self._columns = slice(None) if columns is None else np.array(columns)
         self._spans = Spans(evidence.lengths, len(evidence.paradigm.targets))
 
     def feed(self, signal: Signal) -> Floats:

@@ -56,8 +56,8 @@ class Latency:
         inner = slice(REACH, -REACH)
         eeg = weighted[inner].ravel()
         shifted = sliding_window_view(expected.reshape(len(expected), -1), len(eeg), axis=1)
-        match = np.einsum("kln,n->kl", shifted[:, :: -weighted.shape[1]], eeg)
-        energy = np.square(expected[:, inner]).sum(axis=2) @ weight[inner]
+        match = np.vecdot(shifted[:, :: -weighted.shape[1]], eeg)
+        energy = np.vecdot(expected[:, inner], expected[:, inner]) @ weight[inner]
         evidence = TEMPER * (match @ _UPSAMPLE - energy[:, None] / 2)
         idle = TEMPER * max(rival, 0)
         top = max(evidence.max(), idle)

@@ -35,10 +35,10 @@ class LightGrid:
         reach = 64
         while reach < len(self._times_s) and self._times_s[reach, 0] <= time_s[-1]:
             reach *= 4
-        index = np.searchsorted(self._times_s[:reach, 0], time_s, side="right") - 1
-        from_s, flip_s, changed_s, onset_s = self._times_s[index].T
+        index = self._times_s[:reach, 0].searchsorted(time_s, side="right") - 1
+        from_s, flip_s, changed_s, onset_s = self._times_s.take(index, axis=0).T
         share = np.minimum((time_s - from_s) * RATE_HZ, 1)[:, None]
-        now, before = self._luminance[index], self._luminance[index - 1]
+        now, before = self._luminance.take([index, index - 1], axis=0)
         light = now + np.where(np.isnan(before), 0, (1 - share) * (before - now))
         light[time_s - flip_s > LONGEST_FRAME_S] = np.nan
         flickering = (time_s - changed_s < STILL_S) & ~np.isnan(light[:, 0])

@@ -87,7 +87,8 @@ class Lines:
 
 def evidence_of_power(power: Floats, snr: Floats, directions: int) -> Floats:
     """The log-likelihood ratio for amplitudes of random phase, against noise of power 1 in each."""
-    return power * (snr / (1 + snr)) - directions * np.log1p(snr)
+    spread = 1 + snr
+    return power * (snr / spread) - directions * np.log(spread)
 
 
 def sinusoids_in(eeg: Floats, lines_hz: Floats) -> Floats:

@@ -27,29 +27,31 @@ class Noise:
         self._sum = np.zeros(((ORDER + 1) * len(use),) * 2)
         self._count = 0.0
         self._usual_power = 1.0
-        self._remake()
+        self.remake()
 
     def power(self, white: Floats) -> Floats:
         """Each step's power (steps,) in whitened EEG (n, channels), where 1 is the usual."""
         return np.square(white).reshape(len(white) // STEP, -1).sum(axis=1) / self._usual_power
 
     def learn(self, background: Floats, weight: Floats) -> None:
-        """Take in (ORDER + n, channels) of EEG less its response, with each step's weight."""
+        """Take in (ORDER + n, channels) of EEG less its response, with each step's weight.
+
+        It counts from the next `remake`.
+        """
         rows = lagged(background, ORDER) * np.repeat(np.sqrt(weight), STEP)[:, None]
         count = STEP * np.count_nonzero(weight)
         kept = np.exp(-count / RATE_HZ / MEMORY_S)
         self._sum = kept * self._sum + rows.T @ rows
         self._count = kept * self._count + count
-        self._remake()
 
     def switch(self, use: Bools) -> None:
         """Read other channels. Nothing recent is known of one that has come back."""
         if (use & ~self.use).any():
             self._sum, self._count = np.zeros_like(self._sum), 0.0
         self.use = use
-        self._remake()
+        self.remake()
 
-    def _remake(self) -> None:
+    def remake(self) -> None:
         if self._calibrated is not None:
             prior = CALIBRATION_WEIGHT_S * RATE_HZ
             covariance = (prior * self._calibrated + self._sum) / (prior + self._count)

@@ -38,4 +38,4 @@ class Resampler:
         rows = (newest - self._received + len(held))[:, None] - self._taps
         self._steps = steps
         self._held = held[-(len(self._taps) + int(STEP_S * self._rate_hz) + 2) :]
-        return (self._kernel[phase] @ held[rows])[:, 0]
+        return (self._kernel.take(phase, axis=0) @ held.take(rows, axis=0))[:, 0]

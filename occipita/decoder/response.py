@@ -52,7 +52,7 @@ class Drive:
         whole = np.rint(back)
         part = back - whole
         at = self._starts + np.arange(reach, reach + count) - np.maximum(whole, 1).astype(np.intp)
-        newer, level, older = history.ravel()[at + self._rows * count + _NEIGHBOURS]
+        newer, level, older = history.take(at + self._rows * count + _NEIGHBOURS)
         level += 0.5 * ((0.5 - part) ** 2 * (newer - level) + (0.5 + part) ** 2 * (older - level))
 
         since = np.fmin(age_s - np.where(in_reach, wanted_s, 0), 10.0)

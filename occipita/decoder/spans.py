@@ -7,6 +7,7 @@ from occipita.decoder.signal import STEP_S
 
 LENGTHS = (4, 7, 10, 14, 19, 25, 33, 44, 60, 80, 110)  # steps: 0.16 to 4.4 s
 BLOCK = 25  # the most steps that a stage handles at once
+_RUNNING = np.tri(BLOCK)  # a cumulative sum, which NumPy's own takes column by column
 
 
 def span_lengths(window_s: float) -> tuple[Ints, int]:
@@ -18,15 +19,17 @@ def span_lengths(window_s: float) -> tuple[Ints, int]:
 
 class Spans:
     def __init__(self, lengths: Ints, width: int) -> None:
-        self._lengths = lengths
-        self._totals = np.zeros((lengths[-1] + BLOCK + 1, width))  # a ring of running totals
-        self._steps = 0
+        size = lengths[-1] + BLOCK + 1
+        self._totals = np.zeros((size, width))  # a ring of running totals
+        self._at = 0
+        # For each place in the ring, the next row, and the rows at which its spans begin.
+        self._next = np.arange(1, size + BLOCK + 1) % size
+        self._starts = (self._next[:, None] - lengths) % size
 
     def feed(self, values: Floats) -> Floats:
         """Sums (steps, lengths, width) that end at each of up to BLOCK `values` (steps, width)."""
-        size = len(self._totals)
-        totals = self._totals[self._steps % size] + values.cumsum(axis=0)
-        steps = np.arange(self._steps + 1, self._steps + 1 + len(values))
-        self._totals[steps % size] = totals
-        self._steps += len(values)
-        return totals[:, None] - self._totals[(steps[:, None] - self._lengths) % size]
+        count, at = len(values), self._at
+        totals = self._totals[at] + _RUNNING[:count, :count] @ values
+        self._totals[self._next[at : at + count]] = totals
+        self._at = (at + count) % len(self._totals)
+        return totals[:, None] - self._totals.take(self._starts[at : at + count], axis=0)

@@ -1,6 +1,5 @@
 """Whitening by a multichannel autoregression, which does the work of a filter bank."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -25,14 +24,16 @@ class Whitener:
 
     def apply(self, eeg: Floats) -> Floats:
         """Whiten (..., n, channels). The first `order` samples are only history, and dropped."""
-        return lagged(eeg, self.order) @ self.taps.reshape(-1, self.taps.shape[-1])
+        rows, outputs = lagged(eeg, self.order), self.taps.shape[-1]
+        white = rows.reshape(-1, rows.shape[-1]) @ self.taps.reshape(-1, outputs)  # in one product
+        return white.reshape(*rows.shape[:-1], outputs)
 
 
 def lagged(eeg: Floats, order: int) -> Floats:
     """Each sample of (..., n, channels) after its past: (..., n − order, (order + 1)·channels)."""
     eeg = np.ascontiguousarray(eeg)
     *batch, count, channels = eeg.shape
-    strides = [eeg.itemsize * math.prod(eeg.shape[axis + 1 :]) for axis in range(eeg.ndim)]
+    strides = (*eeg.strides[:-2], channels * eeg.itemsize, eeg.itemsize)
     shape = (*batch, max(count - order, 0), (order + 1) * channels)
     # Overlapping rows of one buffer; NumPy's own helper for that costs more than a whole filter.
     return np.ndarray(shape, eeg.dtype, eeg, 0, strides).copy()

@@ -163,6 +163,12 @@ def test_closed_eyes_do_not_make_the_network_fire(paradigm, fused):
     assert not replay(recording, paradigm, fused, "network")[0].commands
 
 
+def test_the_windows_of_closed_eyes_are_mostly_idle(paradigm, profile):
+    recording = simulate_recording(paradigm, [], 120, 1, faults=Faults(eyes_closed=[(10, 120)]))
+    steps, _ = replay(recording, paradigm, profile)
+    assert np.mean(steps.probability[steps.time_s > 12].argmax(axis=1) == 6) > 0.8
+
+
 def test_a_still_target_is_never_chosen(paradigm, profile):
     recording = simulate_recording(paradigm, [Cue(1, 6, "10Hz")], 6, seed=1)
     assert [c.label for c in replay(recording, paradigm, profile)[0].commands] == ["10Hz"]
