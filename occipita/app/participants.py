@@ -37,7 +37,7 @@ class Setup(BaseModel):
     channels: tuple[str, ...] | None = None
     lab_network: bool = False
     paradigm: str = "default"  # a preset's name or a file's path
-    screen: int = 0
+    screen: int = 1
     window: Literal["full", "windowed", "compact"] = "full"
     profile: str | None = None  # a folder's name, among the participant's profiles
     budget_per_min: float = 0.1

@@ -14,7 +14,7 @@ NO_SCREEN = (
 
 @dataclass(frozen=True)
 class Monitor:
-    index: int
+    number: int  # from 1, as in the systems' display settings
     width: int
     height: int
 
@@ -30,12 +30,12 @@ def find_monitors() -> list[Monitor]:
         screens = pyglet.canvas.get_display().get_screens()
     except Exception as error:  # each system's has its own class
         raise UserError(NO_SCREEN.format(cause=error)) from error
-    return [Monitor(index, screen.width, screen.height) for index, screen in enumerate(screens)]
+    return [Monitor(n, screen.width, screen.height) for n, screen in enumerate(screens, 1)]
 
 
-def choose_monitor(monitors: list[Monitor], index: int) -> Monitor:
+def choose_monitor(monitors: list[Monitor], number: int) -> Monitor:
     """PsychoPy would open on the first monitor instead of a missing one, and say nothing."""
-    if not 0 <= index < len(monitors):
-        choices = ", ".join(f"{m.index} ({m.width}×{m.height})" for m in monitors)
-        raise UserError(f"There is no monitor {index}. Plug it in, or choose from: {choices}.")
-    return monitors[index]
+    if not 1 <= number <= len(monitors):
+        choices = ", ".join(f"{m.number} ({m.width}×{m.height})" for m in monitors)
+        raise UserError(f"There is no monitor {number}. Plug it in, or choose from: {choices}.")
+    return monitors[number - 1]

@@ -11,7 +11,7 @@ class PresenterSettings:
     """A compact window stays on top of other programs and takes no focus."""
 
     window: WindowKind = "full"
-    monitor: int = 0
+    monitor: int = 1
     size: tuple[int, int] | None = None  # in pixels; left out, a share of the monitor
     simulated: bool = False  # nobody's brain depends on it, so it may pace itself without vsync
     refresh_hz: float | None = None  # that pace; left out, the lowest usual rate that will do

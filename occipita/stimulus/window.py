@@ -188,7 +188,7 @@ def _open(monitor: Monitor, settings: PresenterSettings) -> Any:
         return PsychoPyWindow(
             size=size.astype(int),
             pos=None if full else corner.astype(int).tolist(),
-            screen=monitor.index,
+            screen=monitor.number - 1,
             fullscr=full,
             allowGUI=settings.window == "windowed",
             title=TITLE,

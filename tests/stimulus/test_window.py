@@ -194,9 +194,9 @@ def test_a_real_session_is_refused_without_vsync(desktop):
 
 
 def test_a_missing_monitor_is_not_swapped_for_another(desktop):
-    assert list_monitors() == [Monitor(0, 1920, 1080)]
-    problem = check_display(PARADIGM, PresenterSettings(monitor=1)).problem
-    assert problem == "There is no monitor 1. Plug it in, or choose from: 0 (1920×1080)."
+    assert list_monitors() == [Monitor(1, 1920, 1080)]
+    problem = check_display(PARADIGM, PresenterSettings(monitor=2)).problem
+    assert problem == "There is no monitor 2. Plug it in, or choose from: 1 (1920×1080)."
 
 
 def test_no_screen_is_a_message(monkeypatch):

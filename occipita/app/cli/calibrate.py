@@ -45,7 +45,7 @@ def calibrate(
     headless: shared.Headless = False,
     channels: shared.ChannelNames = None,
     rate: Rate = None,
-    monitor: shared.Screen = 0,
+    monitor: shared.Screen = 1,
     window: shared.WindowChoice = shared.Window.full,
     network: shared.Network = False,
     accept: shared.Accept = None,

@@ -32,7 +32,7 @@ def check(
         typer.Option(metavar="CHANNEL", help="Flash a square, and time its light on this channel."),
     ] = None,
     headless: shared.Headless = False,
-    monitor: shared.Screen = 0,
+    monitor: shared.Screen = 1,
     window: shared.WindowChoice = shared.Window.full,
     network: shared.Network = False,
     accept: shared.Accept = None,
@@ -74,7 +74,7 @@ def _display(paradigm: "Paradigm", settings: "PresenterSettings") -> Iterator["F
     from occipita.stimulus.display_check import list_monitors
 
     if len(monitors := list_monitors()) > 1:
-        sizes = ", ".join(f"{m.index} is {m.width}×{m.height}" for m in monitors)
+        sizes = ", ".join(f"{m.number} is {m.width}×{m.height}" for m in monitors)
         yield Finding("Display", "ok", f"Monitors, for --monitor: {sizes}.")
     yield from display_findings(paradigm, settings)
 

@@ -33,7 +33,7 @@ def live(
     keys: Annotated[bool, Option("--keys", help="Press each target's key.")] = False,
     lsl: Annotated[bool, Option(help="Send commands on LSL.")] = True,
     channels: shared.ChannelNames = None,
-    monitor: shared.Screen = 0,
+    monitor: shared.Screen = 1,
     window: shared.WindowChoice = shared.Window.full,
     network: shared.Network = False,
     accept: shared.Accept = None,

@@ -19,7 +19,7 @@ def record(
     blocked: Annotated[bool, Option("--blocked", help="One class a block.")] = False,
     headless: shared.Headless = False,
     channels: shared.ChannelNames = None,
-    monitor: shared.Screen = 0,
+    monitor: shared.Screen = 1,
     window: shared.WindowChoice = shared.Window.full,
     network: shared.Network = False,
     accept: shared.Accept = None,

@@ -55,7 +55,7 @@ def make_settings(
     paradigm: Paradigm,
     amplifier: Stream | IRecorder | Simulated,
     headless: bool,
-    screen: int = 0,
+    screen: int = 1,
     window: Window = Window.full,
     network: bool = False,
     accept: Sequence[Topic] | None = None,

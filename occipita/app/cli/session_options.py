@@ -40,7 +40,7 @@ ParadigmName = Annotated[
 DecoderChoice = Annotated[Decoder, Option("--decoder", help="Which decoder.")]
 Headless = Annotated[bool, Option("--headless", help="Open no window, and so show no flicker.")]
 Screen = Annotated[
-    int, Option("--monitor", metavar="N", min=0, help="The presenter's monitor, from 0.")
+    int, Option("--monitor", metavar="N", min=1, help="The presenter's monitor, from 1.")
 ]
 WindowChoice = Annotated[
     Window, Option("--window", help="The presenter's window. Compact stays on top, without focus.")

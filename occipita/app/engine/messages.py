@@ -42,7 +42,7 @@ class Settings:
     paradigm: Paradigm
     amplifier: Stream | IRecorder | Simulated = Stream()
     headless: bool = False  # no window, and so no flicker
-    screen: int = 0
+    screen: int = 1  # the monitor's number
     window: Literal["full", "windowed", "compact"] = "full"
     lab_network: bool = False  # search for streams beyond this machine
     accepted: frozenset[str] = frozenset()  # kinds of Question to which the answer is yes

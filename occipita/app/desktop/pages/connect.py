@@ -97,11 +97,11 @@ class ConnectPage(Page):
         screens = QGuiApplication.screens()
         sizes = [screen.size() * screen.devicePixelRatio() for screen in screens]
         self.monitor.offer(
-            (f"{index + 1}: {size.width()} × {size.height()}", index)
-            for index, size in enumerate(sizes)
+            (f"{number}: {size.width()} × {size.height()}", number)
+            for number, size in enumerate(sizes, 1)
         )
         if first:
-            self.monitor.choose(len(screens) - 1)
+            self.monitor.choose(len(screens))
         self._screen_note.setText(
             "With one monitor, full screen hides this window while it runs. Escape comes back."
             if len(screens) == 1
