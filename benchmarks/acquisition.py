@@ -1,14 +1,12 @@
-"""The clock's accuracy on simulated links, and the time to place and to read long recordings.
+"""The clock's accuracy on simulated links, and the time to place and to read long recordings."""
 
-Run from the repository: python -m benchmarks.acquisition
-"""
-
-import tempfile
 import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.harness import Figure, scratch
 from occipita.acquisition import session
 from occipita.acquisition.amplifier import Stream
 from occipita.clock import Clock, place
@@ -18,7 +16,17 @@ from tests.test_clock import LINKS, START, transmit
 SEEDS = 30
 
 
-def accuracy(link):
+def run() -> Iterator[Figure]:
+    for link in LINKS:
+        yield from accuracy(link)
+    stamps = transmit("wifi", 6000)[0]
+    yield Figure("Placing 100 minutes of stamps, CPU", cpu_s(place, stamps, 500), "s")
+    write_an_hour(path := scratch("hour.xdf"))
+    yield Figure("Reading an hour's session, CPU", cpu_s(session.read_session, path), "s")
+    path.unlink()
+
+
+def accuracy(link: str) -> Iterator[Figure]:
     rate_hz, size, *_ = LINKS[link]
     false = missed = 0
     errors_s, held = [], []
@@ -37,20 +45,20 @@ def accuracy(link):
             if (now_s := packet[-1] - START) > 15:
                 apart_s.append(clock.time_of(START + now_s) - now_s * (1 + error))
         errors_s.append(np.abs(apart_s - np.median(apart_s)).max())
-    print(
-        f"{link}: stalls taken for loss {false}/{SEEDS}, losses misjudged {missed}/{SEEDS}, "
-        f"packets held {np.mean(held):.2%}, worst wander {np.median(errors_s) * 1e3:.1f} ms "
-        f"(median run), {max(errors_s) * 1e3:.1f} ms (worst run)"
-    )
+    yield Figure(f"Stalls taken for loss ({link})", false, f"in {SEEDS}", at_most=0)
+    yield Figure("  losses misjudged by over 20 ms", missed, f"in {SEEDS}", at_most=0)
+    yield Figure("  healthy packets held", 100 * np.mean(held), "%")
+    yield Figure("  wander, median run", 1000 * np.median(errors_s), "ms")
+    yield Figure("  wander, worst run", 1000 * max(errors_s), "ms")
 
 
-def cpu_s(work, *arguments):
+def cpu_s(work: Callable[..., object], *arguments: object) -> float:
     start = time.process_time()
     work(*arguments)
     return time.process_time() - start
 
 
-def write_an_hour(path):
+def write_an_hour(path: Path) -> None:
     stream, paradigm = Stream("hour", 500.0, tuple(map(str, range(33)))), Paradigm()
     recorder = session.start_recorder(path, stream, paradigm, {}, 0.0)
     samples = np.random.default_rng(0).normal(size=(5000, 33))
@@ -59,13 +67,3 @@ def write_an_hour(path):
         recorder.add_numbers(session.FRAMES, start_s + np.arange(1650) / 165, samples[:1650, :8])
         recorder.sync()
     recorder.close()
-
-
-if __name__ == "__main__":
-    for link in LINKS:
-        accuracy(link)
-    print(f"100 minutes of stamps: {cpu_s(place, transmit('wifi', 6000)[0], 500):.1f} s of CPU")
-    with tempfile.TemporaryDirectory() as folder:
-        write_an_hour(path := Path(folder) / "session.xdf")
-        read_s = cpu_s(session.read_session, path)
-        print(f"An hour ({path.stat().st_size / 1e6:.0f} MB): read in {read_s:.1f} s of CPU")
