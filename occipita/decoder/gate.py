@@ -14,7 +14,8 @@ DEFAULT_BUDGET_PER_MIN = 0.1
 AIM = 1 / 3  # of the budget, which is a ceiling
 # In background EEG, one target's evidence passes a level x about this often times exp(−x).
 CROSSINGS_PER_MIN = 35.0
-OVER_OTHERS = 5.0  # the evidence by which a target must beat every other
+LEAST_THRESHOLD = 5.0  # however loose the budget
+OVER_OTHERS = 6.0  # the evidence by which a target must beat every other
 SHORTEST_STEPS = 7  # of a span that can give a command
 LATELY_STEPS = 14  # over which the evidence must not have faded by the time of a command
 PRESENT = 4.0  # the evidence, over the shortest span, which shows that a gaze goes on
@@ -79,7 +80,7 @@ class Gate:
     def feed(self, time_s: Floats, evidence: Evidence) -> tuple[Floats, list[Command]]:
         """Each step's progress (steps, targets), and the commands."""
         threshold = threshold_of(AIM * self.budget_per_min, len(self._labels)) + self._caution
-        threshold = np.maximum(threshold, OVER_OTHERS)
+        threshold = np.maximum(threshold, LEAST_THRESHOLD)
         targets = evidence.targets
         over_idle = targets - evidence.rhythm
         # Another target's gaze may have begun later in the span, so its shorter spans count too.
