@@ -29,6 +29,16 @@ def shared_data():
 
 
 @pytest.fixture(scope="session")
+def fused_profile():
+    """Simulated person 1's, with its network, which takes long to train."""
+    from occipita.calibration.calibrate import calibrate
+    from occipita.paradigm import load_paradigm
+    from occipita.simulation.sessions import simulate_calibration
+
+    return calibrate([simulate_calibration(load_paradigm(), 1)], load_paradigm())
+
+
+@pytest.fixture(scope="session")
 def display():
     """The DISPLAY of a virtual screen, so that no test flickers on a real one."""
     if not shutil.which("Xvfb"):

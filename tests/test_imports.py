@@ -7,9 +7,8 @@ import sys
 import pytest
 
 from occipita.app.cli.main import COMMANDS
-from occipita.app.profiles import calibrate_files
-from occipita.paradigm import load_paradigm
-from occipita.simulation.sessions import simulate_calibration
+from occipita.decoder.profile import save_profile
+from occipita.simulation.sessions import simulate_recording
 from tests.recordings import write_edf
 
 HEAVY = "numpy scipy pandas torch onnxruntime mne pylsl PySide6 psychopy jinja2 rich"
@@ -42,10 +41,10 @@ def test_help_imports_nothing_heavy(run_without):
     assert run_without(HEAVY, "-c", script).count("Usage:") == len(asks)
 
 
-def test_live_and_replay_run_the_network_without_torch(run_without, tmp_path):
-    recording = write_edf(simulate_calibration(load_paradigm(), 1), tmp_path / "trials.edf")
+def test_live_and_replay_run_the_network_without_torch(run_without, fused_profile, tmp_path):
+    recording = write_edf(simulate_recording(fused_profile.paradigm, [], 5, 1), tmp_path / "a.edf")
     profile, live = tmp_path / "profile", tmp_path / "live"
-    assert "network" in calibrate_files([recording], None, profile).decoders
+    save_profile(fused_profile, profile, [], "")
     for words in (
         ["live", "--simulated", "--headless", "--seconds", 2, "--accept", "profile", "--out", live],
         ["replay", live, "--out", tmp_path / "session"],

@@ -35,8 +35,8 @@ def performance(paradigm, profile, gazes, faults=Faults(), **options):  # noqa: 
 
 
 @pytest.fixture(scope="module")
-def fused(paradigm, calibration):
-    return replace(calibrate([calibration], paradigm), network_share=0.4)
+def fused(fused_profile):
+    return replace(fused_profile, network_share=0.4)
 
 
 @pytest.mark.parametrize("decoder", ["fused", "network", "evidence", None])
