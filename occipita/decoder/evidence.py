@@ -63,6 +63,7 @@ class EvidenceScorer:
         self._step = 0
         self._settled_at = SETTLING_STEPS
         self._begun = False
+        self._gap_steps = 0  # so far; the lock is doubted at the gap's end, however it was fed
         self._lost_at = np.full(channels, -BLOCK)  # the last step at which each was dead
         self._changed_at = np.zeros((1, targets), int)  # and at which each target's light changed
         # The block so far, after a little history: each target's response and, last, the EEG.
@@ -106,7 +107,7 @@ class EvidenceScorer:
         stop = start + len(signal)
         raw, white = self._raw[:, start : ORDER + stop], self._white[:, start : 2 + stop]
         raw[-1, ORDER:] = signal.eeg
-        if dead.any() or start == 0:
+        if dead.any() or start == 0 or self._gap_steps:
             self._mind_channels(dead, len(step))
             raw[-1, ORDER:, dead] = 0
         model, latency = self._model, self.latency
@@ -179,9 +180,11 @@ class EvidenceScorer:
         """Leave a dead channel out at once, and take it back after a whole block of life."""
         if 2 * np.count_nonzero(dead & self._use) > np.count_nonzero(self._use):
             self._settled_at = self._step + steps + SETTLING_STEPS
-            if self._begun:
-                self.latency.doubt(1 - (1 - DOUBT_PER_LOST_STEP) ** steps)
+            self._gap_steps += steps * self._begun
             return
+        if self._gap_steps:
+            self.latency.doubt(1 - (1 - DOUBT_PER_LOST_STEP) ** self._gap_steps)
+            self._gap_steps = 0
         self._lost_at[dead] = self._step + steps
         use = self._noise.use & ~dead
         if self._step % BLOCK == 0:

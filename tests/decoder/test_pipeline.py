@@ -65,6 +65,16 @@ def test_chunk_sizes_change_nothing(paradigm, fused, decoder):
     assert whole.commands
 
 
+def test_a_long_gap_is_the_same_step_by_step_as_in_replay(paradigm, profile):
+    _, recording = session(paradigm, 2, Faults(gaps=[(3.3, 5.1), (7.7, 8.5)]))
+    whole, _ = replay(recording, paradigm, profile)
+    pipeline = Pipeline(paradigm, recording.channels, recording.rate_hz, profile)
+    pipeline.show(recording.frames)
+    pieces = join_steps([pipeline.feed(part) for part in np.array_split(recording.eeg, 400)])
+    np.testing.assert_allclose(pieces.probability, whole.probability, atol=1e-4)
+    np.testing.assert_array_equal(pieces.locked, whole.locked)
+
+
 def test_later_samples_and_frames_change_nothing(paradigm, fused):
     _, recording = session(paradigm, 3)
     eeg, luminance = recording.eeg.copy(), recording.frames.luminance.copy()
