@@ -88,7 +88,8 @@ def _drive(white: WhiteTrial, paradigm: Paradigm, delay_s: float, drift: float) 
     signal, label = white.trial.signal, white.label
     alone = Drive(paradigm.model_copy(update={"targets": paradigm.targets[label : label + 1]}))
     delays_s = delay_s + drift * np.fmax(signal.age_s, 0)
-    return alone.feed(signal.light[:, [label]], signal.age_s, delays_s)[0, white.trial.lead :]
+    drive = alone.feed(signal.light[:, [label]], signal.age_s, delays_s)
+    return drive[0, white.trial.lead :].astype(np.float32)
 
 
 @cache

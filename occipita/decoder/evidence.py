@@ -57,6 +57,8 @@ class EvidenceScorer:
         self._noise = Noise(model.covariance, self._use)
         self._alpha = Alpha(model.alpha, np.array(paradigm.hz), self.lengths, channels)
         self._drive = Drive(paradigm)
+        # In single precision, rounding depends on how samples are cut, and can move a command.
+        self._kernels = None if model.kernels is None else model.kernels.astype(float)
         self._lines = lines.Lines(model.lines_hz, model.patterns, self.lengths, channels, rate_hz)
         self._spans = Spans(self.lengths, 4 + SUMS * targets * (model.kernels is not None))
         self._second = int(self.lengths.searchsorted(BLOCK))
@@ -111,10 +113,10 @@ class EvidenceScorer:
             self._mind_channels(dead, len(step))
             raw[-1, ORDER:, dead] = 0
         model, latency = self._model, self.latency
-        if model.kernels is not None:
+        if self._kernels is not None:
             delay_s = model.drift * np.fmax(signal.age_s, 0) + (model.delay_s + latency.offset_s)
             delay_s += latency.drift / RATE_HZ * np.arange(start, stop)
-            raw[:-1, ORDER:] = self._drive.feed(signal.light, signal.age_s, delay_s) @ model.kernels
+            raw[:-1, ORDER:] = self._drive.feed(signal.light, signal.age_s, delay_s) @ self._kernels
 
         age_s = signal.age_s[STEP - 1 :: STEP]
         weight, valid = self._whiten(raw, white[:, 2:], step >= self._settled_at, age_s < LATENCY_S)

@@ -34,7 +34,7 @@ class Drive:
         self._rows = np.arange(targets)[:, None]
         self._starts = self._rows * reach
         self._last = np.zeros((targets, 1))
-        self._features = np.zeros((targets, LAGS - 1, FEATURES), np.float32)
+        self._features = np.zeros((targets, LAGS - 1, FEATURES))
 
     def feed(self, light: Floats, age_s: Floats, delay_s: Floats) -> Floats:
         """Each sample's recent features (targets, n, LAGS · FEATURES), oldest first."""
@@ -56,7 +56,7 @@ class Drive:
         level += 0.5 * ((0.5 - part) ** 2 * (newer - level) + (0.5 + part) ** 2 * (older - level))
 
         since = np.fmin(age_s - np.where(in_reach, wanted_s, 0), 10.0)
-        new = np.empty((*level.shape, FEATURES), np.float32)
+        new = np.empty((*level.shape, FEATURES))
         new[..., 0] = level
         before = np.concatenate([self._last, level[:, :-1]], axis=1)
         new[..., 1] = np.abs(level - before) * self._edge_scale

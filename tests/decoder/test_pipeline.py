@@ -1,7 +1,6 @@
 """The pipeline's promises. All EEG here is simulated."""
 
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -39,40 +38,53 @@ def fused(fused_profile):
     return replace(fused_profile, network_share=0.4)
 
 
+def fed_as_live(pipeline, recording, random):
+    """Feed it in uneven pieces, with controls, and with frames that are now and then late.
+
+    Gives the steps, and the recording with all that a live session would have journalled.
+    """
+    frames, rate_hz = recording.frames, recording.rate_hz
+    sizes_s = random.choice([0, 0.01, 0.02, 0.04, 1], 5000, p=[0.1, 0.2, 0.4, 0.29, 0.01])
+    edges = np.cumsum(np.ceil(sizes_s * rate_hz).astype(int))
+    parts, controls, fed_s, late_until_s = [], [], [], 0
+    for samples in np.split(recording.eeg, edges[edges < len(recording.eeg)]):
+        now_s = pipeline.time_s
+        if random.random() < 0.03:
+            late_until_s = now_s + random.uniform(0, 0.3)
+        if now_s >= late_until_s:
+            due = slice(len(fed_s), frames.time_s.searchsorted(now_s + len(samples) / rate_hz))
+            pipeline.show(Frames(frames.time_s[due], frames.luminance[due]))
+            fed_s += [now_s] * (due.stop - due.start)
+        if random.random() < 0.01:
+            kind = random.choice(["arm", "skip", "reconnect", "repeat"])
+            controls.append(Control(now_s, kind, random.uniform(0.2, 0.5)))
+            pipeline.control(controls[-1])
+        parts.append(pipeline.feed(samples))
+    fed = Frames(frames.time_s[: len(fed_s)], frames.luminance[: len(fed_s)])
+    journalled = replace(recording, frames=fed, frames_fed_s=np.array(fed_s), controls=controls)
+    return join_steps(parts), journalled
+
+
+@pytest.mark.parametrize("rate_hz", [256, 500])
 @pytest.mark.parametrize("decoder", ["fused", "network", "evidence", None])
-def test_chunk_sizes_change_nothing(paradigm, fused, decoder):
-    faults = Faults(gaps=[(7.1, 7.33)], flat=[("O1", (9.05, 11.5))])
-    _, recording = session(paradigm, 3, faults, gaze_s=4, rate_hz=256)
+def test_replay_gives_what_live_gave_however_it_was_fed(paradigm, fused, decoder, rate_hz):
+    faults = Faults(gaps=[(3.3, 5.1), (7.1, 7.33)], flat=[("O1", (9.05, 11.5))])
+    _, recording = session(paradigm, 4, faults, gaze_s=5, rate_hz=rate_hz)
+    # The network's single precision rounds one window and a batch differently.
+    rounding = 1e-4 if decoder in ("fused", "network") else 1e-9
     profile, decoder = (fused, decoder) if decoder else (None, "fused")
-    whole, _ = replay(recording, paradigm, profile, decoder)
+    pipeline = Pipeline(paradigm, recording.channels, rate_hz, profile, decoder)
+    live, recording = fed_as_live(pipeline, recording, np.random.default_rng(rate_hz))
+    replayed, _ = replay(recording, paradigm, profile, decoder)
 
-    pipeline = Pipeline(paradigm, recording.channels, 256, profile, decoder)
-    sizes = np.random.default_rng(0).choice([0, 1, 3, 10, 17, 300], size=len(recording.eeg))
-    edges = np.cumsum([0, *sizes])
-    edges = [*edges[edges < len(recording.eeg)], len(recording.eeg)]
-    frames, parts = recording.frames, []
-    for start, stop in pairwise(edges):
-        due = slice(*np.searchsorted(frames.time_s, [start / 256, stop / 256]))
-        pipeline.show(Frames(frames.time_s[due], frames.luminance[due]))
-        parts.append(pipeline.feed(recording.eeg[start:stop]))
-    pieces = join_steps(parts)
-
-    np.testing.assert_allclose(pieces.probability, whole.probability, atol=1e-4)
-    np.testing.assert_array_equal(pieces.valid, whole.valid)
-    assert [(c.time_s, c.label) for c in pieces.commands] == [
-        (c.time_s, c.label) for c in whole.commands
+    np.testing.assert_allclose(live.probability, replayed.probability, rtol=0, atol=rounding)
+    rounding = rounding if decoder == "network" else 1e-9
+    np.testing.assert_allclose(live.progress, replayed.progress, rtol=0, atol=rounding)
+    np.testing.assert_array_equal([live.valid, live.locked], [replayed.valid, replayed.locked])
+    assert [(c.time_s, c.label, c.kind) for c in live.commands] == [
+        (c.time_s, c.label, c.kind) for c in replayed.commands
     ]
-    assert whole.commands
-
-
-def test_a_long_gap_is_the_same_step_by_step_as_in_replay(paradigm, profile):
-    _, recording = session(paradigm, 2, Faults(gaps=[(3.3, 5.1), (7.7, 8.5)]))
-    whole, _ = replay(recording, paradigm, profile)
-    pipeline = Pipeline(paradigm, recording.channels, recording.rate_hz, profile)
-    pipeline.show(recording.frames)
-    pieces = join_steps([pipeline.feed(part) for part in np.array_split(recording.eeg, 400)])
-    np.testing.assert_allclose(pieces.probability, whole.probability, atol=1e-4)
-    np.testing.assert_array_equal(pieces.locked, whole.locked)
+    assert live.commands
 
 
 def test_later_samples_and_frames_change_nothing(paradigm, fused):
