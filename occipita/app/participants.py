@@ -14,6 +14,7 @@ from occipita.app.engine.messages import IRecorder, Outputs, Settings, Simulated
 from occipita.errors import UserError
 from occipita.folders import data_folder, dated_folder, draft_of
 from occipita.paradigm import load_paradigm
+from occipita.stimulus.settings import FIRST_MONITOR
 
 SIMULATED = "Simulated participant"  # has its own folder, so that its EEG is never a person's
 MAX_NAME = 40
@@ -37,7 +38,7 @@ class Setup(BaseModel):
     channels: tuple[str, ...] | None = None
     lab_network: bool = False
     paradigm: str = "default"  # a preset's name or a file's path
-    screen: int = 1
+    screen: int = FIRST_MONITOR
     window: Literal["full", "windowed", "compact"] = "full"
     profile: str | None = None  # a folder's name, among the participant's profiles
     budget_per_min: float = 0.1

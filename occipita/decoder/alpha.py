@@ -75,9 +75,7 @@ class Alpha:
         """
         wariness = self._wariness
         rhythm = evidence_of_power(lines, RHYTHM_SNR * samples, channels) - wariness.rhythm_cost
-        powers = powers.take(self._spans, axis=1)
-        rise = powers[..., 0] / (wariness.usual_rise * powers[..., 1] + 1e-9)
-        closed = wariness.per_rise * np.log(np.maximum(rise, 1))
+        closed = wariness.per_rise * _rise(powers.take(self._spans, axis=1), wariness.usual_rise)
         return np.vecdot(np.maximum(rhythm, 0), self._rivalled) + closed[..., None]
 
     def idleness(self, powers: Floats) -> Floats:
@@ -85,9 +83,14 @@ class Alpha:
 
         Where most targets lie in the band, a burst is apt to match one of them by chance.
         """
-        return self._idle_per_rise * np.log(np.maximum(powers[:, 0] / (powers[:, 1] + 1e-9), 1))
+        return self._idle_per_rise * _rise(powers)
 
     def _power(self, band: int, eeg: Floats, weights: Floats | Bools) -> Floats:
         b, a = (_ALPHA, _THETA, _BETA)[band]
         filtered, self._states[band] = lfilter(b, a, eeg, axis=0, zi=self._states[band])
         return (filtered * filtered @ weights).reshape(-1, STEP).sum(axis=1)
+
+
+def _rise(powers: Floats, allowed: float = 1.0) -> Floats:
+    """By how many e-folds the first of `powers` (..., 2) is over `allowed` times the second."""
+    return np.log(np.maximum(powers[..., 0] / (allowed * powers[..., 1] + 1e-9), 1))

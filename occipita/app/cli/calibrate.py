@@ -8,6 +8,7 @@ from occipita.app.cli import session_options as shared
 from occipita.app.cli.console import progress_bar, say, warn
 from occipita.app.cli.file_options import Rate
 from occipita.errors import UserError
+from occipita.stimulus.settings import FIRST_MONITOR
 
 if TYPE_CHECKING:
     from occipita.paradigm import Paradigm
@@ -45,7 +46,7 @@ def calibrate(
     headless: shared.Headless = False,
     channels: shared.ChannelNames = None,
     rate: Rate = None,
-    monitor: shared.Screen = 1,
+    monitor: shared.Screen = FIRST_MONITOR,
     window: shared.WindowChoice = shared.Window.full,
     network: shared.Network = False,
     accept: shared.Accept = None,

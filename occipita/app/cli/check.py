@@ -11,6 +11,7 @@ import typer
 from occipita.app.cli import session_options as shared
 from occipita.app.cli.console import say
 from occipita.errors import UserError
+from occipita.stimulus.settings import FIRST_MONITOR
 
 if TYPE_CHECKING:
     from occipita.acquisition.amplifier import Amplifier
@@ -32,7 +33,7 @@ def check(
         typer.Option(metavar="CHANNEL", help="Flash a square, and time its light on this channel."),
     ] = None,
     headless: shared.Headless = False,
-    monitor: shared.Screen = 1,
+    monitor: shared.Screen = FIRST_MONITOR,
     window: shared.WindowChoice = shared.Window.full,
     network: shared.Network = False,
     accept: shared.Accept = None,

@@ -6,6 +6,7 @@ from typer import Option
 from occipita.app.cli import session_options as shared
 from occipita.app.cli.console import say, warn
 from occipita.errors import UserError
+from occipita.stimulus.settings import FIRST_MONITOR
 
 
 def live(
@@ -33,7 +34,7 @@ def live(
     keys: Annotated[bool, Option("--keys", help="Press each target's key.")] = False,
     lsl: Annotated[bool, Option(help="Send commands on LSL.")] = True,
     channels: shared.ChannelNames = None,
-    monitor: shared.Screen = 1,
+    monitor: shared.Screen = FIRST_MONITOR,
     window: shared.WindowChoice = shared.Window.full,
     network: shared.Network = False,
     accept: shared.Accept = None,

@@ -5,6 +5,7 @@ from typer import Option
 from occipita.app.cli import session_options as shared
 from occipita.app.cli.console import say
 from occipita.errors import UserError
+from occipita.stimulus.settings import FIRST_MONITOR
 
 
 def record(
@@ -19,7 +20,7 @@ def record(
     blocked: Annotated[bool, Option("--blocked", help="One class a block.")] = False,
     headless: shared.Headless = False,
     channels: shared.ChannelNames = None,
-    monitor: shared.Screen = 1,
+    monitor: shared.Screen = FIRST_MONITOR,
     window: shared.WindowChoice = shared.Window.full,
     network: shared.Network = False,
     accept: shared.Accept = None,

@@ -32,6 +32,7 @@ from occipita.errors import UserError
 from occipita.folders import data_folder, dated_folder
 from occipita.paradigm import Paradigm
 from occipita.progress import Progress
+from occipita.stimulus.settings import FIRST_MONITOR
 
 UNATTENDED_WAIT_S = 20.0  # for an amplifier, when nobody is there to press Ctrl-C
 
@@ -55,7 +56,7 @@ def make_settings(
     paradigm: Paradigm,
     amplifier: Stream | IRecorder | Simulated,
     headless: bool,
-    screen: int = 1,
+    screen: int = FIRST_MONITOR,
     window: Window = Window.full,
     network: bool = False,
     accept: Sequence[Topic] | None = None,

@@ -9,6 +9,7 @@ from occipita.decoder.steps import Command
 from occipita.decoder.verdict import Verdict
 from occipita.paradigm import Paradigm
 from occipita.recording import Cue
+from occipita.stimulus.settings import FIRST_MONITOR
 
 # Settings: fixed for an engine's life.
 
@@ -42,7 +43,7 @@ class Settings:
     paradigm: Paradigm
     amplifier: Stream | IRecorder | Simulated = Stream()
     headless: bool = False  # no window, and so no flicker
-    screen: int = 1  # the monitor's number
+    screen: int = FIRST_MONITOR  # the monitor's number
     window: Literal["full", "windowed", "compact"] = "full"
     lab_network: bool = False  # search for streams beyond this machine
     accepted: frozenset[str] = frozenset()  # kinds of Question to which the answer is yes
