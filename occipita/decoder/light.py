@@ -4,12 +4,11 @@ import numpy as np
 
 from occipita.arrays import Floats
 from occipita.decoder.resample import DELAY_S
-from occipita.decoder.signal import RATE_HZ
+from occipita.decoder.signal import RATE_HZ, STEP_S
 from occipita.frames import Frames
 
 LONGEST_FRAME_S = 0.1  # after this long with no new frame, the light is unknown
 STILL_S = 0.26  # after this long with no change, the flicker has stopped
-AFTER_S = 1e-6  # keeps a late frame off the last sample before it came, which live never lit
 
 
 class LightGrid:
@@ -24,7 +23,10 @@ class LightGrid:
     def add(self, frames: Frames, fed_s: Floats | float = -np.inf) -> None:
         """Take frames in order. One that came after its samples counts only from then on."""
         if len(frames):
-            self._waiting.append((frames, np.maximum(frames.time_s, fed_s - DELAY_S + AFTER_S)))
+            # The last sample that had been decoded by then was decoded without it, even in a tie.
+            undecoded_s = np.floor(fed_s / STEP_S + 1e-9) * STEP_S + 1e-9
+            came_s = np.maximum(fed_s, undecoded_s) - DELAY_S
+            self._waiting.append((frames, np.maximum(frames.time_s, came_s)))
 
     def sample(self, time_s: Floats) -> tuple[Floats, Floats]:
         """The luminance (n, targets) and the flicker's age (n,) at ever later times."""
