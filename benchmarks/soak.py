@@ -4,6 +4,7 @@ python -m benchmarks.soak --minutes 30
 """
 
 import argparse
+import shutil
 import sys
 import tempfile
 import time
@@ -17,7 +18,7 @@ from benchmarks.harness import PERSON, Figure, default_profile, scratch
 from occipita.app.engine.messages import Finished, Live, Settings, Stream
 from occipita.app.simulator import SimulatedAmplifier
 from occipita.paradigm import load_paradigm
-from tests.faults.lab import Lab, freeze, live_and_replayed
+from tests.faults.lab import Lab, freeze, replay_differences
 from tests.isolation import isolate
 
 GAZE_S, AWAY_S = 3.0, 2.0
@@ -85,13 +86,14 @@ def run(minutes: float = 2.0, seed: int = 0) -> Iterator[Figure]:
         finished = lab.stop()
     if finished.outcome != "done":
         raise RuntimeError(finished.text)
-    live, replayed = live_and_replayed(folder)
+    commands, windows = replay_differences(folder)
     early_mb, late_mb = (np.median(part) for part in np.array_split(memory_mb, 4)[1::2])
     yield Figure(f"Faults in {minutes:g} minutes", tally["faults"], "")
     yield Figure("Gazes that gave their command", 100 * tally["hits"] / tally["gazes"], "%")
     yield Figure("Gazes that gave it twice", tally["twice"], "")
     yield Figure("False commands", tally["false"], "", at_most=0.1 * minutes)
-    yield Figure("Commands that differ in replay", len(set(live) ^ set(replayed)), "", at_most=0)
+    yield Figure("Commands that differ in replay", len(commands), "", at_most=0)
+    yield Figure("Windows that differ in replay", len(windows), "", at_most=0)
     yield Figure("Engine's memory, highest", max(memory_mb), "MB", at_most=400)
     yield Figure("Its growth, second quarter to last", late_mb - early_mb, "MB", at_most=5)
 
@@ -101,12 +103,16 @@ def main() -> int:
     parser.add_argument("--minutes", type=float, default=30.0)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as home:
-        isolate(Path(home))
-        figures = list(run(options.minutes, options.seed))
+    home = Path(tempfile.mkdtemp(prefix="occipita-soak-"))
+    isolate(home)
+    figures = list(run(options.minutes, options.seed))
     for figure in figures:
         print(f"{figure.name}: {figure.value:.4g} {figure.unit}")
-    return any(f.at_most is not None and f.value > f.at_most for f in figures)
+    if any(f.at_most is not None and f.value > f.at_most for f in figures):
+        print(f"A check was missed. The session is kept under {home}.")
+        return 1
+    shutil.rmtree(home)
+    return 0
 
 
 if __name__ == "__main__":

@@ -146,9 +146,17 @@ def eeg_stamps(path):
     return streams[0]["time_stamps"]
 
 
-def live_and_replayed(folder):
-    """The time and label of each command in commands.csv, and in a replay of the session."""
-    with (folder / "commands.csv").open(encoding="utf-8", newline="") as file:
-        live = [(row["time_s"], row["label"]) for row in csv.DictReader(file)]
-    commands = replay_file(folder / "session.xdf").steps.commands
-    return live, [(f"{c.time_s:.2f}", c.label) for c in commands if c.kind != "release"]
+def replay_differences(folder):
+    """The commands that only live or only its replay gave, and the times of unequal windows."""
+    steps = replay_file(folder / "session.xdf").steps
+    replayed = {(f"{c.time_s:.2f}", c.label) for c in steps.commands if c.kind != "release"}
+    commands = {(time_s, label) for time_s, label, _ in _rows(folder / "commands.csv")}
+    live = np.array([row[2:] for row in _rows(folder / "windows.csv")], float)
+    # The recording goes on for a moment after live's last window.
+    apart = np.abs(live - steps.probability[: len(live)]).max(axis=1) > 1e-4
+    return sorted(commands ^ replayed), steps.time_s[np.flatnonzero(apart)].tolist()
+
+
+def _rows(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.reader(file))[1:]

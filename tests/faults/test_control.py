@@ -8,7 +8,7 @@ import pytest
 from occipita.acquisition.session import read_journal
 from occipita.app.engine.messages import Adjust, CuedTest, Live, Settings, Stream
 from occipita.recording import Cue
-from tests.faults.lab import Lab, eeg_stamps, freeze, frozen, live_and_replayed
+from tests.faults.lab import Lab, eeg_stamps, freeze, frozen, replay_differences
 
 
 @pytest.fixture(scope="module")
@@ -39,8 +39,7 @@ def end_and_check(lab, presses):
     journal = read_journal(finished.folder / "session.xdf")
     assert journal.whole
     assert [command.label for command in journal.commands if command.kind == "press"] == presses
-    live, replayed = live_and_replayed(finished.folder)
-    assert live == replayed
+    assert replay_differences(finished.folder) == ([], [])
     assert not lab.children()
     # An export has no frames, so it needs these to keep the phase.
     flickers = [event for event in journal.events if event.text == "flicker"]
