@@ -21,8 +21,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
-SUPPORTED = ("3.12", "3.11")  # ONNX Runtime needs 3.11, and PsychoPy stops at 3.12
 WINDOWS = sys.platform == "win32"
+# ONNX Runtime needs 3.11. PsychoPy stops at 3.12, and its pywinhook has no wheel after 3.11.
+SUPPORTED = ("3.11",) if WINDOWS else ("3.12", "3.11")
 
 # What Qt, its speech, PsychoPy and the alarm load, and the Debian package of each.
 LIBRARIES = {

@@ -1,4 +1,5 @@
 import ast
+import runpy
 import sys
 
 import start
@@ -23,6 +24,11 @@ def test_it_looks_past_a_python_that_psychopy_does_not_support(monkeypatch):
             patch.setattr(start, "WINDOWS", platform == "win32")
             patch.setattr(sys, "platform", platform)
             assert start.find_python() == found
+
+
+def test_windows_gets_the_only_python_that_has_all_of_psychopys_wheels(monkeypatch):
+    monkeypatch.setattr(sys, "platform", "win32")
+    assert runpy.run_path(start.__file__)["SUPPORTED"] == ("3.11",)
 
 
 def test_it_installs_again_only_when_the_requirements_change(tmp_path, monkeypatch):
