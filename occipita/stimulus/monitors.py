@@ -1,5 +1,6 @@
 """The monitors, as the presenter numbers them. Call these only in a process meant for OpenGL."""
 
+import ctypes
 import os
 import sys
 from dataclasses import dataclass
@@ -23,6 +24,8 @@ def find_monitors() -> list[Monitor]:
     """This also prepares the process for PsychoPy, so call it before importing that."""
     os.environ["PSYCHOPYNOPACKAGES"] = "1"  # or it puts its own folders on the import path
     sys.stdout = sys.stderr  # it logs to standard output, which may be carrying commands
+    if sys.platform == "win32":  # or a scaled desktop misreports its pixels, and stretches ours
+        ctypes.windll.shcore.SetProcessDpiAwareness(2)
     import pyglet
 
     pyglet.options["debug_gl"] = False  # a check after every OpenGL call

@@ -1,6 +1,7 @@
 """The PsychoPy window."""
 
 import gc
+import sys
 import threading
 import time
 from contextlib import ExitStack, closing
@@ -55,6 +56,8 @@ class Window:
             self._prepare(paradigm)
             self.display = self._measure(pace_hz)
             self._clock = FlipClock(self.display.refresh_hz, self._swap())
+            if settings.window == "compact" and sys.platform == "darwin":
+                self._handle.on_activate = self._handle.on_mouse_press  # all that one click does
             if not settings.simulated:  # a simulated participant sees through other windows
                 stack.enter_context(keep.presenting(on_fail="warn"))
                 lookout = threading.Thread(target=self._look_out, daemon=True)
@@ -160,7 +163,7 @@ class Window:
 
     def _set_hidden(self, hidden: bool) -> None:
         if hidden:
-            self._handle.set_visible(False)
+            self._system.hide()
         else:
             self._system.show(on_top=self._settings.window == "compact")
         self._hidden, self._minimised = hidden, False

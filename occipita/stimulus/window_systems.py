@@ -11,6 +11,9 @@ from typing import Any, Protocol
 
 
 class WindowSystem(Protocol):
+    def hide(self) -> None:
+        """Give the screen back."""
+
     def show(self, on_top: bool) -> None:
         """Bring a hidden window back: with the focus, or else above all others and without it."""
 
@@ -36,6 +39,9 @@ class X11:
     @cached_property
     def _logind(self) -> "Logind":
         return Logind()
+
+    def hide(self) -> None:
+        self._pyglet.set_visible(False)
 
     def show(self, on_top: bool) -> None:
         from Xlib import X, Xutil
@@ -98,6 +104,9 @@ class Windows:
     def __init__(self, window: Any) -> None:
         self._pyglet, self._hwnd = window, window._hwnd
 
+    def hide(self) -> None:
+        self._pyglet.set_visible(False)
+
     def show(self, on_top: bool) -> None:
         import win32con as con
         import win32gui
@@ -110,6 +119,7 @@ class Windows:
         win32gui.SetWindowLong(self._hwnd, con.GWL_EXSTYLE, style)
         in_place = con.SWP_NOMOVE | con.SWP_NOSIZE | con.SWP_NOACTIVATE | con.SWP_SHOWWINDOW
         win32gui.SetWindowPos(self._hwnd, con.HWND_TOPMOST, 0, 0, 0, 0, in_place)
+        self._pyglet.dispatch_event("on_show")  # after the `on_hide` that it may still have queued
 
     def can_be_seen(self) -> bool:
         import pywintypes
@@ -132,11 +142,19 @@ class MacOS:
 
         self._pyglet, self._window = window, objc.objc_object(c_void_p=window._nswindow.ptr)
 
+    def hide(self) -> None:
+        self._pyglet.set_visible(False)
+        if self._pyglet.fullscreen:  # or the display stays black, and closed to other programs
+            self._pyglet.screen.release_display()
+
     def show(self, on_top: bool) -> None:
         import AppKit
 
         if not on_top:
+            if self._pyglet.fullscreen:
+                self._pyglet.screen.capture_display()
             self._pyglet.set_visible(True)
+            self._pyglet.activate()  # or Escape goes to the program that had the keyboard
             return
         self._window.setLevel_(AppKit.NSFloatingWindowLevel)
         self._window.orderFrontRegardless()
