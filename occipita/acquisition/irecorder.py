@@ -2,13 +2,16 @@
 
 import importlib
 import logging
+import os
 import queue
+import subprocess
 import sys
 import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -25,6 +28,7 @@ WIFI_NOTICE = (
     "Connecting moves this computer's Wi-Fi to the iRecorder's own network. Until you join your "
     "usual network again, it has no internet over Wi-Fi. Your saved networks are kept."
 )
+LOCATION = "On Windows 11 and macOS, allow this program to use Location."
 MODEL = "W32"
 RATE_HZ = 500.0
 TRIGGER = "Trigger Box"
@@ -46,10 +50,7 @@ def find_irecorders(wait_s: float = 5.0) -> list[str]:
         time.sleep(wait_s)
         return sorted(set(device.get_devs()))
     except Exception as error:  # the SDK raises nothing narrower
-        raise UserError(
-            f"Wi-Fi could not be searched ({error}). Turn it on and, on Windows 11 and macOS, "
-            "allow this program to use Location."
-        ) from None
+        raise UserError(f"Wi-Fi could not be searched ({error}). Turn it on. {LOCATION}") from None
     finally:
         device._iRecorder__interface.stop()
 
@@ -64,9 +65,7 @@ def connect_irecorder(
     if name is None:
         names = find_irecorders(wait_s)
         if not names:
-            raise NoStream(
-                "No iRecorder was found. Switch it on, and bring it within a few metres."
-            )
+            raise NoStream(f"No iRecorder was found. Switch it on, and bring it near. {LOCATION}")
         if len(names) > 1:
             message = f"Several iRecorders were found. Choose one by name: {', '.join(names)}."
             raise SeveralStreams(message, [_stream(name) for name in names])
@@ -222,9 +221,12 @@ def _new_device() -> Any:
     except FileNotFoundError:
         raise UserError("The iRecorder needs nmcli on Linux. Install NetworkManager.") from None
     except Exception as error:
-        raise UserError(f"The iRecorder needs a working Wi-Fi adapter: {error}") from None
+        raise UserError(
+            f"The iRecorder needs a working Wi-Fi adapter ({error}). {LOCATION}"
+        ) from None
     _keep_wifi_profiles(device)
     _keep_off_the_console()
+    _keep_nmcli_in_english()
     return device
 
 
@@ -241,6 +243,13 @@ def _keep_off_the_console() -> None:
         if name.startswith("eConEXG.iRecorder."):
             vars(module)["print"] = lambda *words: log.debug("%s", " ".join(map(str, words)))
     _sdk().traceback = SimpleNamespace(print_exc=lambda: log.debug("In the SDK", exc_info=True))
+
+
+def _keep_nmcli_in_english() -> None:
+    """On Linux, the SDK knows that it has connected by the word "successfully"."""
+    if linux := sys.modules.get("eConEXG.iRecorder.physical_interface.wifi_linux"):
+        run = partial(subprocess.run, env=os.environ | {"LANGUAGE": "C"})
+        vars(linux)["subprocess"] = SimpleNamespace(run=run)
 
 
 def _not_installed(package: str | None) -> UserError:

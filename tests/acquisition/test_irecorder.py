@@ -147,7 +147,7 @@ def test_it_reconnects_and_restarts_the_data(world, monkeypatch, closings):
 
 def test_none_or_several_in_reach(world):
     world.names = []
-    with pytest.raises(NoStream, match="Switch it on"):
+    with pytest.raises(NoStream, match=r"Switch it on.*Location"):
         connect_irecorder(wait_s=0.1)
     world.names = ["iRe-A1", "iRe-B2"]
     with pytest.raises(SeveralStreams, match="iRe-A1, iRe-B2"):
@@ -185,3 +185,12 @@ def test_a_failed_connection_on_windows_keeps_the_saved_networks(world, monkeypa
     with pytest.raises(Exception, match="connection failed"):
         world.sdk.iRecorder("W32").connect_device("iRe-A1")
     assert deletions == ["all"], "the SDK alone does delete them"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="nmcli is Linux's")
+def test_the_sdk_runs_its_programs_in_english_whatever_the_users_language(monkeypatch):
+    monkeypatch.setenv("LANGUAGE", "de")
+    linux = importlib.import_module("eConEXG.iRecorder.physical_interface.wifi_linux")
+    irecorder.find_irecorders(wait_s=0)
+    asked = linux.subprocess.run(["printenv", "LANGUAGE"], capture_output=True, text=True)
+    assert asked.stdout == "C\n"
