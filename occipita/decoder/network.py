@@ -42,7 +42,10 @@ class NetworkScorer:
 
     def run(self, windows: Floats) -> Floats:
         """Log-probabilities (n, classes) of valid EEG (n, samples, electrodes)."""
-        return self._session.run(None, {"eeg": np.asarray(windows, np.float32)})[0]
+        count, windows = len(windows), np.asarray(windows, np.float32)
+        if self.provider == CUDA:  # it plans each convolution anew whenever the shape changes
+            windows = np.pad(windows, [(0, -count % BATCH), (0, 0), (0, 0)])
+        return self._session.run(None, {"eeg": windows})[0][:count]
 
     def feed(self, signal: Signal) -> Floats:
         eeg = np.concatenate([self._past, self._mended(signal.eeg)], dtype=np.float32)

@@ -3,6 +3,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from itertools import pairwise
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from occipita.calibration.adapt import adapt
 from occipita.calibration.trials import split_trials, trials_of, window_ends
 from occipita.calibration.trisdann import PRODUCT
 from occipita.calibration.windows import fit_person, shape_of
-from occipita.decoder.network import NetworkModel, NetworkScorer
+from occipita.decoder.network import BATCH, CUDA, NetworkModel, NetworkScorer
 from occipita.decoder.signal import STEP, Signal
 from occipita.errors import UserError
 from occipita.models.export import Deployed
@@ -152,6 +153,22 @@ def test_a_score_forgets_what_is_older_than_half_a_second(adapted, tomorrow):
 def test_a_dead_electrode_degrades_and_does_not_stop(adapted, electrode):
     broken = trials(day=1, trials_per_class=1, faults=Faults(railed=[(electrode, (0, 99))]))
     assert recalls(adapted.model, broken).mean() > 0.5
+
+
+def test_cuda_is_given_one_shape_and_the_scores_are_the_same(adapted):
+    """The session is the CPU's, so this needs no GPU."""
+    scorer, shapes = NetworkScorer(adapted.model, cuda=False), set()
+    windows = np.random.default_rng(0).normal(0, 10, (BATCH, 116, 8))
+    expected, session = scorer.run(windows), scorer._session
+
+    def run(names, inputs):
+        shapes.add(inputs["eeg"].shape)
+        return session.run(names, inputs)
+
+    scorer.provider, scorer._session = CUDA, SimpleNamespace(run=run)
+    for count in (1, 3, BATCH):
+        np.testing.assert_allclose(scorer.run(windows[:count]), expected[:count], atol=1e-4)
+    assert shapes == {windows.shape}
 
 
 def test_a_damaged_model_is_refused():
