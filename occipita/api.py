@@ -8,7 +8,10 @@ for command in listen():
 
 import json
 import math
+import queue
+import threading
 from collections.abc import Iterator
+from contextlib import closing, suppress
 
 import pylsl
 from pylsl.util import LostError
@@ -43,33 +46,62 @@ def listen(wait_s: float = math.inf, silence_s: float = 1.0) -> Iterator[Command
     inlet = pylsl.StreamInlet(found[0], recover=False, processing_flags=pylsl.proc_clocksync)
     inlet.open_stream(timeout=10)
     inlet.time_correction(timeout=10)
-    return _commands(inlet, silence_s)
+    return _commands(_Inbox(inlet, silence_s))
 
 
-def _commands(inlet: pylsl.StreamInlet, silence_s: float) -> Iterator[Command]:
-    held: Command | None = None  # as the caller knows it
-    begun = False  # there is no heartbeat until control begins
-    while True:
+class _Inbox:
+    """Reads on while the caller is busy, since LSL discards what is unread when a stream closes."""
+
+    def __init__(self, inlet: pylsl.StreamInlet, silence_s: float) -> None:
+        self._queue: queue.SimpleQueue[tuple[Message | None, float]] = queue.SimpleQueue()
+        self._closed = False
+        threading.Thread(target=self._read, args=(inlet, silence_s), daemon=True).start()
+
+    def take(self) -> tuple[Message | None, float]:
+        """The next message and when it was sent. None: the heartbeat has stopped."""
+        while True:
+            with suppress(queue.Empty):  # on Windows, an endless wait is deaf to Ctrl+C
+                return self._queue.get(timeout=0.2)
+
+    def close(self) -> None:
+        self._closed = True
+
+    def _read(self, inlet: pylsl.StreamInlet, silence_s: float) -> None:
+        begun = False  # there is no heartbeat until control begins
         try:
-            sample, sent_at = inlet.pull_sample(timeout=silence_s)
-            if not (begun := begun or bool(sample)):
-                continue
+            while not self._closed:
+                sample, sent_at = inlet.pull_sample(timeout=silence_s)
+                if sample:
+                    begun = True
+                    self._queue.put((Message(**json.loads(sample[0])), sent_at))
+                elif begun:
+                    return
         except LostError:
-            sample = None
-        message = Message(**json.loads(sample[0])) if sample else None
-        if held and (message is None or message.held != held.label):
-            yield Command(message.time_s if message else held.time_s, held.label, 0.0, "release")
-            held = None
-        if message is None:
-            raise ControlLost("The decoder's heartbeat has stopped.")
-        if message.kind == "end":
             return
-        if message.acts and pylsl.local_clock() - sent_at <= STALE_S:
-            command = Command(
-                message.time_s,
-                str(message.label),
-                message.confidence or 0.0,
-                "repeat" if held else "press",
-            )
-            held = command if message.held else None
-            yield command
+        finally:
+            self._queue.put((None, 0.0))
+
+
+def _commands(inbox: _Inbox) -> Iterator[Command]:
+    held: Command | None = None  # as the caller knows it
+    with closing(inbox):
+        while True:
+            message, sent_at = inbox.take()
+            if held and (message is None or message.held != held.label):
+                yield Command(
+                    message.time_s if message else held.time_s, held.label, 0.0, "release"
+                )
+                held = None
+            if message is None:
+                raise ControlLost("The decoder's heartbeat has stopped.")
+            if message.kind == "end":
+                return
+            if message.acts and pylsl.local_clock() - sent_at <= STALE_S:
+                command = Command(
+                    message.time_s,
+                    str(message.label),
+                    message.confidence or 0.0,
+                    "repeat" if held else "press",
+                )
+                held = command if message.held else None
+                yield command

@@ -105,10 +105,8 @@ def test_lsl_carries_bare_labels_and_feeds_the_python_api(broadcast):
     assert inlet.pull_sample(30)[0] == ["上"]
     broadcast.send(Command(1.5, "上", 0.9, "repeat"), hold=True)
     time.sleep(2 * STALE_S)  # a slow consumer must not act on it
-    closer = threading.Thread(target=broadcast.close)
-    closer.start()
+    broadcast.close()  # nor take an end that it was too busy to hear for a crash
     assert [command.kind for command in commands] == ["release"]
-    closer.join()
 
 
 def test_the_python_api_releases_and_raises_when_the_heartbeat_stops(broadcast):
