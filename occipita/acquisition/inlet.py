@@ -162,7 +162,11 @@ def _is_eeg(info: Info) -> bool:
 
 def _describe(info: Info) -> Stream:
     xml = pylsl.StreamInlet(info, recover=False).info(REPLY_S).as_xml()
-    root, count = ElementTree.fromstring(xml), info.channel_count()
+    try:
+        root = ElementTree.fromstring(xml)
+    except ElementTree.ParseError:  # liblsl passes on a description that no XDF reader could open
+        root = ElementTree.fromstring(xml := info.as_xml())  # which has none
+    count = info.channel_count()
     listed = root.findall("desc/channels/channel")
     if len(listed) != count:  # then which entry is which column is unknown
         listed = [ElementTree.Element("channel")] * count

@@ -52,7 +52,7 @@ class Recorder:
         self._closing = threading.Event()
         self._size = self._syncs = 0
         self._abandoned = False
-        now = datetime.now().astimezone().isoformat(timespec="seconds")
+        now = datetime.now().astimezone().strftime("%Y-%m-%dT%H:%M:%S%z")  # as LabRecorder's
         info = xdf.element("info", {"version": "1.0", "datetime": now, **header})
         self._unsaved = bytearray(xdf.MAGIC + xdf.xml_chunk(Tag.FILE_HEADER, info))
         for stream_id, root in streams.items():

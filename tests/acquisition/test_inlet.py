@@ -2,6 +2,7 @@ import threading
 from contextlib import closing
 
 import numpy as np
+import pylsl
 import pytest
 import pyxdf
 
@@ -11,6 +12,7 @@ from occipita.acquisition.labels import name_channels, recall_channels, require_
 from occipita.acquisition.live import Session
 from occipita.acquisition.session import read_session
 from occipita.errors import UserError
+from occipita.lsl import configure
 from occipita.paradigm import Paradigm
 from tests.acquisition.rig import LABELS, Collector, Outlet, wait_for
 
@@ -43,6 +45,20 @@ def test_several_streams_are_never_guessed_between(name):
 def test_a_stream_without_a_rate_is_refused(name):
     with Outlet(name, rate_hz=0), pytest.raises(UserError, match="no sampling rate"):
         connect(name)
+
+
+@pytest.mark.parametrize(("key", "value"), [("vendor:gain", "1"), ("note", "a\x01b")])
+def test_a_description_that_is_not_xml_leaves_a_stream_unlabelled(name, tmp_path, key, value):
+    configure()
+    info = pylsl.StreamInfo(name, "EEG", 2, 250, "float32", name)
+    info.desc().append_child_value(key, value)
+    outlet = pylsl.StreamOutlet(info)
+    with closing(connect(name, ["O1", "O2"])) as amplifier:
+        Session(amplifier, Paradigm(), tmp_path / "s.xdf").close()
+    del outlet
+    (eeg,), _ = pyxdf.load_xdf(tmp_path / "s.xdf", [{"type": "EEG"}])
+    assert eeg["info"]["name"] == [name]
+    assert read_session(tmp_path / "s.xdf").channels == ("O1", "O2")
 
 
 def test_openbci_gui(name, tmp_path):
