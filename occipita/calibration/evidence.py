@@ -55,7 +55,8 @@ def fit_evidence(trials: Sequence[Trial], paradigm: Paradigm) -> EvidenceModel:
 
 
 def align_sittings(sittings: Sequence[list[Trial]], paradigm: Paradigm) -> list[list[Trial]]:
-    """Move each recording's EEG in time to the latency of the last, so that they can be pooled."""
+    """Give each recording's EEG the unit and latency of the last, so that they can be pooled."""
+    sittings = _in_one_unit(sittings) if len(sittings) > 1 else sittings
     every = [trial for sitting in sittings for trial in sitting]
     if len(sittings) == 1 or not _lit(every):
         return list(sittings)
@@ -73,9 +74,26 @@ def align_sittings(sittings: Sequence[list[Trial]], paradigm: Paradigm) -> list[
     ]
 
 
-def _delayed(trial: Trial, samples: int) -> Trial:
-    eeg = shift(trial.signal.eeg, (samples, 0), order=0, cval=np.nan)
+def _in_one_unit(sittings: Sequence[list[Trial]]) -> list[list[Trial]]:
+    """A converter's counts may be as near to one power of 1000 as to the next."""
+    pooled: list[list[Trial]] = []
+    sizes: list[float] = []
+    for sitting in reversed(sittings):
+        if sitting:
+            changes = np.concatenate([np.diff(trial.signal.eeg, axis=0) for trial in sitting])
+            sizes.append(float(np.nanmedian(np.abs(changes))))
+            factor = 1000.0 ** round(np.log10(sizes[0] / sizes[-1]) / 3)
+            sitting = [_with_eeg(trial, factor * trial.signal.eeg) for trial in sitting]
+        pooled.insert(0, sitting)
+    return pooled
+
+
+def _with_eeg(trial: Trial, eeg: Floats) -> Trial:
     return replace(trial, signal=replace(trial.signal, eeg=eeg))
+
+
+def _delayed(trial: Trial, samples: int) -> Trial:
+    return _with_eeg(trial, shift(trial.signal.eeg, (samples, 0), order=0, cval=np.nan))
 
 
 def _cued(trial: Trial, use: Bools) -> Floats:

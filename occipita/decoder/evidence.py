@@ -52,7 +52,7 @@ class EvidenceScorer:
         targets, channels = len(paradigm.targets), len(paradigm.channels)
         self.lengths, self.window = span_lengths(paradigm.window_s)
         self.latency = Latency(targets)
-        self.calibrated = model.covariance is not None
+        self.calibrated, self.change_uv = model.covariance is not None, model.change_uv
         self._use = np.ones(channels, bool) if model.use is None else model.use
         self._noise = Noise(model.covariance, self._use)
         self._alpha = Alpha(model.alpha, np.array(paradigm.hz), self.lengths, channels)
@@ -134,7 +134,7 @@ class EvidenceScorer:
         lock = 0.0
         if model.kernels is not None:
             lock = min(latency.lock, 1 - LEAST_DOUBT)
-            locked = evidence_of_match(sums[..., 4:]) + np.log(lock)
+            locked = evidence_of_match(sums[..., 4:]) + np.log(lock + 1e-300)
             # Out of phase, alpha is far likelier than a jump in latency, so both count twice.
             both = np.logaddexp(locked, targets - rhythm + 2 * np.log1p(-lock))
             targets = np.where(2 * sums[..., 1:2] < self.lengths[:, None], both, targets)

@@ -20,13 +20,23 @@ MAINS_HZ = (50.0, 60.0)
 MAINS_WIDTH_HZ = 1.0
 TYPICAL_CHANGE_UV = 4.0  # from one sample to the next; real EEG is within 30 times this
 UNIT_MEMORY_S = 10.0
+UNIT_LEEWAY = 0.6  # of a power of 1000, after the first second: counts may lie halfway between two
 LARGEST_UV = 1e4  # so that one corrupt sample cannot swamp the sums that follow
 
 
 class FrontEnd:
-    """Causal. EEG and light both come out `DELAY_S` late, in whole steps."""
+    """Causal. EEG and light both come out `DELAY_S` late, in whole steps.
 
-    def __init__(self, paradigm: Paradigm, channels: Sequence[str], rate_hz: float) -> None:
+    The EEG is scaled by the power of 1000 that brings its changes nearest to `change_uv`.
+    """
+
+    def __init__(
+        self,
+        paradigm: Paradigm,
+        channels: Sequence[str],
+        rate_hz: float,
+        change_uv: float | None = None,
+    ) -> None:
         self._columns = np.array(find_channels(channels, paradigm.channels))
         self._resampler = Resampler(rate_hz, len(self._columns))
         self.light = LightGrid(len(paradigm.targets))
@@ -35,6 +45,7 @@ class FrontEnd:
         self._b, self._a = _filter_of_changes()
         self._state = np.zeros((len(self._a) - 1, len(self._columns)))
         self._decades = self._weight = 0.0  # fading sums, for the mean size of the changes
+        self._change_uv, self._power = change_uv or TYPICAL_CHANGE_UV, 0
 
     def feed(self, samples: Floats) -> Signal:
         """The steps that `samples` (n, all channels) complete. A dead channel is NaN."""
@@ -47,11 +58,12 @@ class FrontEnd:
         # Filtering changes, not values, means that no offset rings at the start or after a gap.
         change = eeg - np.concatenate([self._last, eeg[:-1]])
         self._last = eeg[-1:]
-        size = np.abs(change)
-        moving = size > 1e-11 * np.abs(eeg)  # false for NaN, flat and railed
-        change[~moving] = size[~moving] = 0
+        moving = np.abs(change) > 1e-11 * np.abs(eeg)  # false for NaN, flat and railed
+        change[~moving] = 0
         filtered, self._state = lfilter(self._b, self._a, change, axis=0, zi=self._state)
-        size = size.reshape(-1, STEP, eeg.shape[1]).sum(axis=1) / STEP
+        steps = filtered.reshape(-1, STEP, eeg.shape[1])  # without mains, which may be far larger
+        size = np.abs(steps[:, 1:] - steps[:, :-1]).sum(axis=1) / (STEP - 1)
+        size *= moving.reshape(steps.shape).any(axis=1)
         to_uv = self._microvolts_per_unit(size).repeat(STEP, axis=0)
         return (filtered * to_uv + 0 * eeg).clip(-LARGEST_UV, LARGEST_UV)
 
@@ -59,10 +71,13 @@ class FrontEnd:
         """The power of 1000 that makes the recent `size` (steps, channels) EEG's; NaN if dead."""
         kept, rows = 1 - STEP_S / UNIT_MEMORY_S, []
         for sizes in size.tolist():
-            decades = [math.log10(each / TYPICAL_CHANGE_UV) for each in sizes if each > 0]
+            decades = [math.log10(each / self._change_uv) for each in sizes if each > 0]
             self._decades = kept * self._decades + sum(decades)
             self._weight = kept * self._weight + len(decades) + 1e-12
-            factor = 1000.0 ** -round(self._decades / self._weight / 3)
+            power, settled = self._decades / self._weight / 3, self._weight > len(sizes) / STEP_S
+            if not settled or abs(power - self._power) > UNIT_LEEWAY:
+                self._power = round(power)
+            factor = 1000.0**-self._power
             rows.append([factor if each > 0 else math.nan for each in sizes])
         return np.array(rows)
 

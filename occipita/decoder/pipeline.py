@@ -54,7 +54,7 @@ class Pipeline:
             self._fusion, self.provider = scorer_of(profile, decoder, paradigm, rate_hz)
             paradigm = self._fusion.evidence.paradigm
         caution = profile.caution_for(decoder, paradigm) if profile else 0.0
-        self._front = FrontEnd(paradigm, channels, rate_hz)
+        self._front = FrontEnd(paradigm, channels, rate_hz, self._fusion.evidence.change_uv)
         self._gate = Gate(paradigm.labels, self._fusion.evidence.lengths, caution)
         self._gate.wait(OPENING_STEPS)
         self._rate_hz = rate_hz

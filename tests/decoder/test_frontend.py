@@ -30,10 +30,20 @@ def test_units_and_offsets_do_not_matter(paradigm, unit):
     assert 3 < np.nanstd(clean) < 5
 
 
+@pytest.mark.parametrize("hum_uv", [100, 200, 2000])
 @pytest.mark.parametrize("mains_hz", [50, 60])
-def test_mains_is_removed(paradigm, mains_hz):
-    hum = 100 * np.sin(2 * np.pi * mains_hz * np.arange(1500) / 250)[:, None]
-    assert FrontEnd(paradigm, paradigm.channels, 250).feed(noise(6) + hum).eeg[750:].std() < 5
+def test_mains_is_removed_and_is_not_taken_for_a_unit(paradigm, mains_hz, hum_uv):
+    hum = hum_uv * np.sin(2 * np.pi * mains_hz * np.arange(2000) / 250)[:, None]
+    out = FrontEnd(paradigm, paradigm.channels, 250).feed(noise(8) + hum).eeg
+    assert 3 < out[1000:].std() < 5
+
+
+def test_counts_of_any_size_keep_one_unit(paradigm):
+    eeg = noise(12) * (1 + 0.3 * np.sin(np.arange(3000) / 250))[:, None]
+    as_uv = FrontEnd(paradigm, paradigm.channels, 250).feed(eeg).eeg[500:]
+    for gain in np.geomspace(10, 100, 25):
+        out = FrontEnd(paradigm, paradigm.channels, 250).feed(gain * eeg).eeg[500:]
+        assert np.ptp(np.log10(out / as_uv)) < 1e-3
 
 
 def test_flat_railed_and_lost_samples_come_out_as_nan_and_do_not_ring(paradigm):

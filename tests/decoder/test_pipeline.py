@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from occipita.calibration.calibrate import calibrate
+from occipita.decoder.frontend import prepare
 from occipita.decoder.pipeline import Pipeline, replay
 from occipita.decoder.steps import join_steps
 from occipita.errors import UserError
@@ -178,6 +179,27 @@ def test_one_corrupt_sample_does_no_lasting_harm(paradigm, profile, value):
     recording.eeg[250, 1] = value
     result = judge(replay(recording, paradigm, profile)[0].commands, cues, 6)
     assert result.hits >= 5 and result.wrong + result.false_commands == 0
+
+
+def test_counts_halfway_between_two_units_serve_on_louder_and_quieter_days(paradigm):
+    def in_counts(recording, per_uv):
+        return replace(recording, eeg=np.round(per_uv * recording.eeg))
+
+    sittings = [in_counts(simulate_calibration(paradigm, 1), per_uv) for per_uv in (45, 25)]
+    louder, quieter = (np.nanmedian(np.abs(prepare(each, paradigm).eeg)) for each in sittings)
+    assert quieter > 100 * louder, "alone, each takes another unit"
+    profile = calibrate(sittings, paradigm, decoder="evidence")
+    cues, recording = session(paradigm, 6)
+    for per_uv in (25, 45):
+        result = judge(replay(in_counts(recording, per_uv), paradigm, profile)[0].commands, cues, 6)
+        assert result.hits >= 5 and result.wrong + result.false_commands == 0
+
+
+@pytest.mark.filterwarnings("error")
+def test_control_comes_back_after_a_minute_without_eeg(paradigm, profile):
+    faults = Faults(gaps=[(5, 65)])
+    recording = simulate_recording(paradigm, [Cue(68, 72, "12Hz")], 72, seed=1, faults=faults)
+    assert [c.label for c in replay(recording, paradigm, profile)[0].commands] == ["12Hz"]
 
 
 def test_closed_eyes_do_not_make_the_network_fire(paradigm, fused):
