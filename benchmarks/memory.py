@@ -24,6 +24,7 @@ HOURS = 8
 LOOP_S = 600  # of simulated EEG, which is sent again and again
 PUSH_S = 2
 AHEAD_S = 40  # the most that is sent and not yet decoded
+LEAP_S = 100  # after the first push, by which the engine knows that this is not real time
 NAME = "occipita-memory"
 
 
@@ -44,8 +45,11 @@ def run(hours: float = HOURS) -> Iterator[Figure]:
         process, first_stamp = psutil.Process(engine.pid), pylsl.local_clock()
         for index in range(round(3600 * hours / PUSH_S)):
             sent_s = index * PUSH_S
-            until(lambda due_s=sent_s - AHEAD_S: decoded_s(engine) > due_s, "the decoder")
-            outlet.push_chunk(pushes[index % len(pushes)], first_stamp + sent_s + PUSH_S)
+            due_s = sent_s - AHEAD_S if index != 1 else 0
+            until(lambda due_s=due_s: decoded_s(engine) > due_s, "the decoder")
+            outlet.push_chunk(
+                pushes[index % len(pushes)], first_stamp + sent_s + LEAP_S * bool(index)
+            )
             if index % 30 == 0:
                 memory_mb.append(process.memory_info().rss / 1e6)
         engine.send("stop")

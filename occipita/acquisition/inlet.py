@@ -12,6 +12,7 @@ from pylsl.util import LostError
 from pylsl.util import TimeoutError as LslTimeout
 
 from occipita.acquisition.amplifier import Chunk, NoStream, SeveralStreams, Stream
+from occipita.acquisition.epoch import Epoch
 from occipita.acquisition.labels import name_channels, recall_channels
 from occipita.acquisition.xdf import DTYPES
 from occipita.errors import UserError
@@ -22,7 +23,6 @@ SEARCH_S = 1.0  # every stream answers within one round, so a second one is neve
 REPLY_S = 5.0
 SILENCE_S = 2.0  # after this, look for a restarted stream even though the old one has not closed
 OFFSET_EVERY_S = 5.0
-FOREIGN_CLOCK_S = 60.0  # stamps this far from LSL's clock are from another, such as Unix time
 
 
 def find_streams(wait_s: float = SEARCH_S) -> list[Stream]:
@@ -48,7 +48,7 @@ def connect(
             _check(info)
             stream = name_channels(own, channels) if channels else recall_channels(own)
             with suppress(LostError, LslTimeout):
-                return LslAmplifier(info, own, stream, running)
+                return LslAmplifier(info, own, stream, running, name == own.source_id != own.name)
         if pylsl.local_clock() >= deadline:
             raise _absent(name, running)
 
@@ -60,10 +60,12 @@ class LslAmplifier:
     leave out, change at each start, or share between streams.
     """
 
-    def __init__(self, info: Info, own: Stream, stream: Stream, running: list[Info]) -> None:
+    def __init__(
+        self, info: Info, own: Stream, stream: Stream, running: list[Info], by_id: bool
+    ) -> None:
         self.stream = stream
         self.trouble: str | None = None
-        self._own = own
+        self._own, self._by_id = own, by_id
         self._inlet: pylsl.StreamInlet | None = None
         self._resolver: pylsl.ContinuousResolver | None = None  # only while it is away
         self._restarted, self._next_try = False, 0.0
@@ -101,9 +103,9 @@ class LslAmplifier:
         inlet = pylsl.StreamInlet(info, recover=False)
         self._offset_s = inlet.time_correction(REPLY_S)
         inlet.open_stream(REPLY_S)
-        self._inlet, self._uid = inlet, info.uid()
+        self._inlet, self._uid, self._created = inlet, info.uid(), info.created_at()
         self._heard = self._corrected = pylsl.local_clock()
-        self._epoch_s: float | None = None
+        self._epoch = Epoch()
 
     def _chunk(self, stamps: np.ndarray, samples: np.ndarray) -> Chunk:
         self._heard = now = pylsl.local_clock()
@@ -112,11 +114,9 @@ class LslAmplifier:
             self._corrected = now
             with suppress(LostError, LslTimeout):
                 self._offset_s = self._inlet.time_correction(0.0)
-        if self._epoch_s is None:
-            apart_s = now - (float(stamps[-1]) + self._offset_s)
-            self._epoch_s = apart_s if abs(apart_s) > FOREIGN_CLOCK_S else 0.0
+        shift_s = self._epoch.shift_s(float(stamps[-1]) + self._offset_s, now)
         restarted, self._restarted = self._restarted, False
-        return Chunk(stamps, samples, self._offset_s + self._epoch_s, restarted=restarted)
+        return Chunk(stamps, samples, self._offset_s + shift_s, restarted=restarted)
 
     def _namesakes(self, running: list[Info]) -> list[Info]:
         own = self._own
@@ -128,9 +128,11 @@ class LslAmplifier:
         own = self._own
         self._resolver = self._resolver or pylsl.ContinuousResolver(forget_after=SILENCE_S)
         running = self._namesakes(self._resolver.results())
+        last_heard = self._heard - self._offset_s  # on its own machine's clock
+        self._twins |= {i.uid() for i in running if self._created < i.created_at() < last_heard}
         found = [info for info in running if info.uid() not in self._twins]
         same = [info for info in found if own.source_id and info.source_id() == own.source_id]
-        found = same if same or self._twins else found
+        found = same if same or self._twins or self._by_id else found
         if len(found) != 1 or (self._inlet is not None and found[0].uid() == self._uid):
             return
         self._resolver = None

@@ -3,6 +3,7 @@
 import logging
 import math
 import threading
+from collections import deque
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -12,8 +13,9 @@ import numpy as np
 from pylsl import local_clock
 
 from occipita.acquisition import session
-from occipita.acquisition.amplifier import Amplifier, Chunk, Stream
-from occipita.arrays import Floats, Ints
+from occipita.acquisition.amplifier import Amplifier, Chunk
+from occipita.acquisition.notices import Notices
+from occipita.arrays import Bools, Floats, Ints
 from occipita.clock import MAX_GAP_S, Clock, spread
 from occipita.frames import Frames
 from occipita.lsl import configure
@@ -23,7 +25,7 @@ from occipita.recording import Control, Event
 STALE_S = 1.0  # older samples are recorded but not decoded
 STALL_S = 1.5
 OFFSET_EVERY_S = 5.0
-NOTICE_EVERY_S = 5.0
+GAP_PIECE_S = 5.0  # of a long gap, handed over at once; more would hold up the heartbeat
 
 log = logging.getLogger(__name__)
 
@@ -53,14 +55,18 @@ class Session:
     ) -> None:
         configure()
         self.stream, self.path = amplifier.stream, path
-        self.lost_s = 0.0
+        self.lost_s, self.gaps, self._in_gap = 0.0, 0, False
         self._amplifier, self._skips = amplifier, skips
         self._recorder = path and session.start_recorder(
             path, self.stream, paradigm, settings or {}, local_clock()
         )
         self._clock = Clock(self.stream.rate_hz)
         self._held = np.empty((0, len(self.stream.channels)), self.stream.dtype)
-        self._ready: list[Floats] = []
+        self._ready: deque[Floats] = deque()
+        self._nothing = spread(self._held, np.empty(0, int))
+        piece = (round(GAP_PIECE_S * self.stream.rate_hz), len(self.stream.channels))
+        self._blank = np.broadcast_to(np.array(np.nan, self._nothing.dtype), piece)
+        self._stalled = False  # until what came after a silence has been placed and handed over
         self._placed = self._handed = 0
         self._arrival = threading.Condition()  # guards the clock, and what is held or ready
         self._heard: float | None = None
@@ -68,7 +74,7 @@ class Session:
         self._restarted = False
         self._crash: str | None = None
         self._last_frame_s = -math.inf
-        self._notices = _Notices(self.stream)
+        self._notices = Notices(self.stream)
         self._closing = threading.Event()
         amplifier.discard()
         self._thread = threading.Thread(target=self._read, name="acquisition", daemon=True)
@@ -94,7 +100,7 @@ class Session:
     def state(self) -> Literal["waiting", "streaming", "stalled"]:
         if self._heard is None:
             return "waiting"
-        return "stalled" if local_clock() - self._heard > STALL_S else "streaming"
+        return "stalled" if self._stalled or local_clock() - self._heard > STALL_S else "streaming"
 
     @property
     def fault(self) -> str | None:
@@ -108,13 +114,17 @@ class Session:
             return float(self._clock.time_of(stamp))
 
     def pull(self, timeout_s: float = 0.05) -> Batch:
-        """All that is ready, as soon as anything is."""
+        """What is ready, as soon as anything is. A long gap comes a piece at a time."""
         with self._arrival:
             self._arrival.wait_for(lambda: self._ready, timeout_s)
-            ready, self._ready = self._ready, []
-            restarted = self._restarted and bool(ready)
+            ready = [self._nothing]
+            while self._ready and ready[-1] is not self._blank:
+                ready.append(self._ready.popleft())
+            still = len(ready) == 1 and self.state == "stalled"
+            self._stalled = still or ready[-1] is self._blank
+            restarted = self._restarted and len(ready) > 1
             self._restarted &= not restarted
-        samples = np.concatenate(ready) if ready else spread(self._held[:0], np.empty(0, int))
+        samples = np.concatenate(ready)
         valid = ~np.isnan(samples).all(axis=1)
         controls = [self.control("reconnect")] if restarted else []
         skipped_s = 0.0
@@ -124,7 +134,7 @@ class Session:
                 skipped_s = len(samples) / self.stream.rate_hz
                 controls.append(self.control("skip", skipped_s))
         self._handed += len(samples)
-        self.lost_s += int((~valid).sum()) / self.stream.rate_hz
+        self._count_losses(valid)
         notices = self._notices.update(self, restarted, skipped_s)
         return Batch(tuple(controls), samples, notices)
 
@@ -190,6 +200,14 @@ class Session:
         if self._recorder:
             self._recorder.close()
 
+    def _count_losses(self, valid: Bools) -> None:
+        if valid.all():
+            self._in_gap &= not len(valid)
+            return
+        self.lost_s += int((~valid).sum()) / self.stream.rate_hz
+        self.gaps += int((~valid & np.append(not self._in_gap, valid[:-1])).sum())
+        self._in_gap = not valid[-1]
+
     def _read(self) -> None:
         try:
             while not self._closing.is_set():
@@ -225,9 +243,15 @@ class Session:
     def _release(self, lost: Ints) -> None:
         if not len(lost):
             return
+        start = 0
         for at in np.flatnonzero(lost):
             self._journal("gap", {"index": self._placed + at, "lost": lost[at]})
-        self._ready.append(spread(self._held[: len(lost)], lost))
+            blanks, rest = divmod(int(lost[at]), len(self._blank))
+            if blanks:
+                before = spread(self._held[start:at], lost[start:at])
+                self._ready += [before, self._blank[:rest], *[self._blank] * blanks]
+                start, lost[at] = at, 0
+        self._ready.append(spread(self._held[start : len(lost)], lost[start:]))
         self._held = self._held[len(lost) :]
         self._placed += len(lost)
         self._arrival.notify()
@@ -235,40 +259,3 @@ class Session:
     def _journal(self, kind: str, fields: Mapping[str, Any]) -> None:
         if self._recorder:
             self._recorder.add_text(session.JOURNAL, local_clock(), session.entry(kind, fields))
-
-
-class _Notices:
-    """Says each thing once, and sums up losses and skips so that a bad link is no flood."""
-
-    def __init__(self, stream: Stream) -> None:
-        self._name = stream.name
-        names = f"The columns of {stream.name} are taken as {', '.join(stream.channels)}."
-        self._first = [names] if stream.own_labels else []  # they may be from another day
-        self._stalled = False
-        self._fault: str | None = None
-        self._told_lost_s = self._skipped_s = 0.0
-        self._told = -math.inf
-
-    def update(self, live: Session, restarted: bool, skipped_s: float) -> tuple[str, ...]:
-        notices, self._first = self._first, []
-        stalled, fault = live.state == "stalled", live.fault
-        if stalled and not self._stalled:
-            notices.append(f"{self._name} has stopped sending. Check its power and its link.")
-        elif restarted:
-            notices.append(f"{self._name} has reconnected.")
-        elif self._stalled and not stalled:
-            notices.append(f"{self._name} is sending again.")
-        if fault and fault != self._fault:
-            notices.append(fault)
-        self._stalled, self._fault = stalled, fault
-        self._skipped_s += skipped_s
-        lost_s = live.lost_s - self._told_lost_s
-        if (lost_s or self._skipped_s) and local_clock() - self._told > NOTICE_EVERY_S:
-            if lost_s:
-                notices.append(f"{lost_s:.3g} s of EEG was lost on the way from {self._name}.")
-            if self._skipped_s:
-                notices.append(
-                    f"Decoding fell behind, and skipped {self._skipped_s:.1f} s to the present."
-                )
-            self._told, self._told_lost_s, self._skipped_s = local_clock(), live.lost_s, 0.0
-        return tuple(notices)

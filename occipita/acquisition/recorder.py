@@ -168,6 +168,6 @@ class Recorder:
         remedy = (
             "Recording has stopped; what was saved is intact. Free some space and start again."
             if self._abandoned
-            else "Free some space now: the data waits in memory until the session ends."
+            else "Free some space, or choose another folder."
         )
         self.error = f"Cannot write to {self.path}: {cause}. {remedy}"

@@ -1,5 +1,5 @@
 import threading
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import numpy as np
 import pylsl
@@ -101,7 +101,7 @@ def test_a_restart_is_a_gap_and_a_changed_stream_is_refused(name, tmp_path):
         with Outlet(name, source_id="second"):
             got.until(lambda got: "reconnect" in got.kinds)
     assert live.fault is None
-    assert any("stopped sending" in notice for notice in got.notices)
+    assert sum("stopped sending" in notice for notice in got.notices) == 1
     assert any("reconnected" in notice for notice in got.notices)
     steps = np.diff(got.samples[:, 0])
     assert (steps[np.isfinite(steps)] == 1).all()
@@ -116,3 +116,19 @@ def test_a_twin_is_not_taken_for_the_stream_that_died(name):
             amplifier = connect(f"{name} ours")
         with closing(amplifier):
             assert not any(chunk.restarted for _ in range(15) if (chunk := amplifier.pull(0.1)))
+
+
+@pytest.mark.parametrize("by_id", [False, True])
+def test_nor_is_a_twin_that_started_later(name, by_id):
+    """Chosen by its source id, a stream is not even replaced by one that starts after its end."""
+    with ExitStack() as stack:
+        with Outlet(name, source_id=f"{name} ours"):
+            amplifier = stack.enter_context(closing(connect(f"{name} ours" if by_id else name)))
+            if not by_id:
+                stack.enter_context(Outlet(name, source_id=f"{name} theirs"))
+            wait_for(lambda: amplifier.pull(0.1))
+        if by_id:
+            stack.enter_context(Outlet(name, source_id=f"{name} theirs"))
+        assert not any(chunk.restarted for _ in range(25) if (chunk := amplifier.pull(0.1)))
+        with Outlet(name, source_id=f"{name} ours"):
+            wait_for(lambda: (chunk := amplifier.pull(0.1)) and chunk.restarted)

@@ -8,7 +8,7 @@ import pyxdf
 from pylsl import local_clock
 
 from occipita.acquisition import recorder
-from occipita.acquisition.live import Session
+from occipita.acquisition.live import GAP_PIECE_S, Session
 from occipita.acquisition.session import SPOILED, is_session, read_journal, read_session
 from occipita.errors import UserError
 from occipita.events import cues_of
@@ -68,6 +68,19 @@ def test_stale_samples_are_recorded_but_skipped():
         got = Collector(live).until(lambda got: len(got.samples))
     assert [(c.time_s, c.kind, c.value) for c in got.controls] == [(0, "skip", 3)]
     assert "fell behind" in got.notices[-1]
+
+
+def test_a_long_gap_is_handed_over_in_pieces_and_counts_once(tmp_path):
+    amplifier, (stamps, samples), batches = Scripted(), signal(1000), []
+    stamps[500:] += 62.0
+    with Session(amplifier, PARADIGM, tmp_path / "s.xdf") as live:
+        amplifier.put(stamps, samples, lost=31_000 * (np.arange(1000) == 500))
+        wait_for(lambda: batches.append(live.pull()) or live.time_s == 64)
+    assert max(len(batch.samples) for batch in batches) <= 500 * 2 * GAP_PIECE_S
+    assert (live.gaps, live.lost_s) == (1, 62)
+    assert [n[:4] for batch in batches for n in batch.notices if "was lost" in n] == ["62 s"]
+    handed = np.concatenate([batch.samples for batch in batches])
+    np.testing.assert_array_equal(handed, read_session(tmp_path / "s.xdf").eeg)
 
 
 def test_a_failure_while_reading_is_a_fault():

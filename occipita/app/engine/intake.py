@@ -85,7 +85,7 @@ class Intake:
         skipped_s = sum(control.value for control in batch.controls if control.kind == "skip")
         front.show_health(
             streaming=session.state == "streaming",
-            gaps=health.gaps + (session.lost_s > health.lost_s),
+            gaps=session.gaps,
             lost_s=session.lost_s,
             skipped_s=health.skipped_s + skipped_s,
             dropped_frames=self._stage.dropped,

@@ -1,0 +1,51 @@
+"""What a live session tells the user about its stream."""
+
+import math
+from typing import TYPE_CHECKING
+
+from pylsl import local_clock
+
+from occipita.acquisition.amplifier import Stream
+
+if TYPE_CHECKING:
+    from occipita.acquisition.live import Session
+
+NOTICE_EVERY_S = 5.0
+
+
+class Notices:
+    """Says each thing once, and sums up losses and skips so that a bad link is no flood."""
+
+    def __init__(self, stream: Stream) -> None:
+        self._name = stream.name
+        names = f"The columns of {stream.name} are taken as {', '.join(stream.channels)}."
+        self._first = [names] if stream.own_labels else []  # they may be from another day
+        self._stalled = False
+        self._fault: str | None = None
+        self._told_lost_s = self._skipped_s = 0.0
+        self._told = -math.inf
+
+    def update(self, live: "Session", restarted: bool, skipped_s: float) -> tuple[str, ...]:
+        notices, self._first = self._first, []
+        stalled, fault = live.state == "stalled", live.fault
+        if stalled and not self._stalled:
+            notices.append(f"{self._name} has stopped sending. Check its power and its link.")
+        elif restarted:
+            notices.append(f"{self._name} has reconnected.")
+        elif self._stalled and not stalled:
+            notices.append(f"{self._name} is sending again.")
+        if fault and fault != self._fault:
+            notices.append(fault)
+        self._stalled, self._fault = stalled, fault
+        self._skipped_s += skipped_s
+        lost_s = live.lost_s - self._told_lost_s
+        due = not stalled and local_clock() - self._told > NOTICE_EVERY_S
+        if due and (lost_s or self._skipped_s):
+            if lost_s:
+                notices.append(f"{lost_s:.3g} s of EEG was lost on the way from {self._name}.")
+            if self._skipped_s:
+                notices.append(
+                    f"Decoding fell behind, and skipped {self._skipped_s:.1f} s to the present."
+                )
+            self._told, self._told_lost_s, self._skipped_s = local_clock(), live.lost_s, 0.0
+        return tuple(notices)
