@@ -15,6 +15,7 @@ from contextlib import closing, suppress
 
 import pylsl
 from pylsl.util import LostError
+from pylsl.util import TimeoutError as LslTimeout
 
 from occipita.app.outputs.message import STALE_S, Message
 from occipita.app.outputs.sinks import MESSAGES_STREAM
@@ -38,15 +39,30 @@ def listen(wait_s: float = math.inf, silence_s: float = 1.0) -> Iterator[Command
     """
     configure()
     deadline_s = pylsl.local_clock() + wait_s
-    while not (found := pylsl.resolve_byprop("name", MESSAGES_STREAM, timeout=0.6)):
+    while (inlet := _connect()) is None:
         if pylsl.local_clock() > deadline_s:
             raise UserError("No decoder was found. Start `occipita live`, with its LSL output on.")
-    if len(pylsl.resolve_byprop("name", MESSAGES_STREAM, minimum=2, timeout=0.5)) > 1:
-        raise UserError("Several decoders are running. Stop all but the one to listen to.")
-    inlet = pylsl.StreamInlet(found[0], recover=False, processing_flags=pylsl.proc_clocksync)
-    inlet.open_stream(timeout=10)
-    inlet.time_correction(timeout=10)
     return _commands(_Inbox(inlet, silence_s))
+
+
+def _connect() -> pylsl.StreamInlet | None:
+    if not pylsl.resolve_byprop("name", MESSAGES_STREAM, timeout=0.6):
+        return None
+    found = pylsl.resolve_byprop("name", MESSAGES_STREAM, minimum=2, timeout=0.5)
+    inlets = [inlet for inlet in map(_open, found) if inlet]
+    if len(inlets) > 1:
+        raise UserError("Several decoders are running. Stop all but the one to listen to.")
+    return inlets[0] if inlets else None
+
+
+def _open(info: pylsl.StreamInfo) -> pylsl.StreamInlet | None:
+    """None if its session has just ended."""
+    inlet = pylsl.StreamInlet(info, recover=False, processing_flags=pylsl.proc_clocksync)
+    with suppress(LostError, LslTimeout):
+        inlet.open_stream(timeout=10)
+        inlet.time_correction(timeout=10)
+        return inlet
+    return None
 
 
 class _Inbox:
