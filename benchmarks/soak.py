@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -25,10 +26,10 @@ GAZE_S, AWAY_S = 3.0, 2.0
 FAULT_SHARE = 0.3  # of the gazes; a fault strikes during the gaze or after it
 
 
-def strike(lab: Lab, person: SimulatedAmplifier, random: np.random.Generator) -> None:
+def strike(kind: int, lab: Lab, person: SimulatedAmplifier, random: np.random.Generator) -> None:
     """Cause one fault, and wait until it has passed."""
     seconds = random.uniform(0.2, 3.0)
-    match random.integers(9):
+    match kind:
         case 0:
             return freeze(lab.process, seconds)
         case 1:
@@ -59,6 +60,8 @@ def run(minutes: float = 2.0, seed: int = 0) -> Iterator[Figure]:
     folder = Path(tempfile.mkdtemp(dir=scratch("")))
     tally: Counter[str] = Counter()
     memory_mb = []
+    # In rounds, so that what a kind of fault loads the first time is not taken for growth.
+    kinds = (kind for _ in count() for kind in random.permutation(9))
     with (
         SimulatedAmplifier(PERSON, day=1) as person,
         Lab(Settings(paradigm, Stream(person.source_id), True, accepted={"profile"})) as lab,
@@ -73,11 +76,11 @@ def run(minutes: float = 2.0, seed: int = 0) -> Iterator[Figure]:
             person.look(label)
             if faulty and early:
                 time.sleep(random.uniform(0, 0.6))
-                strike(lab, person, random)
+                strike(next(kinds), lab, person, random)
             time.sleep(GAZE_S)
             person.look(None)
             if faulty and not early:
-                strike(lab, person, random)
+                strike(next(kinds), lab, person, random)
             time.sleep(AWAY_S)
             sent = lab.commands()[before:]
             tally.update(gazes=1, hits=label in sent, faults=faulty)
