@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import closing, suppress
 from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 from typing import Any, TypeVar
 
 from occipita.errors import UserError
@@ -16,6 +17,8 @@ from occipita.errors import UserError
 BACKLOG = 1000  # messages kept for a child that is not reading; the oldest go first
 GOODBYE = None
 PATIENCE_S = 3.0  # for a child to end by itself
+# Ctrl-C and a closed terminal reach every process, but the parent decides how a child ends.
+TERMINAL_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGHUP")]
 
 Result = TypeVar("Result")
 
@@ -33,7 +36,7 @@ class Child:
         self._process = context.Process(
             target=_run, args=(target, theirs, *args), name=target.__name__, daemon=True
         )
-        self._process.start()
+        start_apart(self._process)
         theirs.close()
         self.pid = self._process.pid
         self.alive = True  # until `receive` has returned the child's last message
@@ -79,6 +82,21 @@ class Child:
                         return
 
 
+def start_apart(process: BaseProcess) -> None:
+    """Start a process that is deaf to the terminal while it imports, where that is inherited."""
+    previous = ignore_terminal() if threading.current_thread() is threading.main_thread() else {}
+    try:
+        process.start()
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler or signal.SIG_DFL)
+
+
+def ignore_terminal() -> dict[signal.Signals, Any]:
+    """Gives the handlers that it replaces."""
+    return {number: signal.signal(number, signal.SIG_IGN) for number in TERMINAL_SIGNALS}
+
+
 def call_in_child(function: Callable[..., Result], *args: object, timeout_s: float = 60) -> Result:
     """`function(*args)`, or its UserError, from a process of its own that is gone afterwards."""
     with closing(Child(_answer, function, *args)) as child:
@@ -111,7 +129,7 @@ def _answer(connection: Connection, function: Callable[..., object], *args: obje
 
 
 def _run(target: Callable[..., None], connection: Connection, *args: object) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches us too, but the parent decides
+    ignore_terminal()
     threading.Thread(target=_outlive_no_parent, daemon=True).start()
     with suppress(ParentGone, ConnectionError):
         target(connection, *args)

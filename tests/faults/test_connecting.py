@@ -1,5 +1,8 @@
 """Any start order, and a question wherever the engine would have to guess."""
 
+import subprocess
+import sys
+
 from occipita.acquisition.session import read_session
 from occipita.app.engine.messages import Answer, Live, Settings
 from occipita.paradigm import load_paradigm
@@ -43,3 +46,19 @@ def test_several_streams_and_other_electrodes_are_asked_about(tmp_path):
     recording = read_session(tmp_path / "session.xdf")
     assert recording.paradigm.channels == ("O1", "O2", "P3")
     assert recording.paradigm.stimulus.phase == "unknown" and recording.frames is None
+
+
+def test_with_no_window_the_terminal_gives_a_tests_cues(paradigm, tmp_path):
+    words = ["live", "--headless", "--test", "--stream", "lamps", "--out", tmp_path]
+    with (
+        noise_amplifier("lamps", paradigm.channels),
+        subprocess.Popen(
+            [sys.executable, "-m", "occipita", *words, "--seconds", "20"],
+            stderr=subprocess.PIPE,
+            text=True,
+        ) as front,
+    ):
+        cued = any("Look at" in line for line in front.stderr)
+        front.terminate()
+        front.communicate()
+    assert cued

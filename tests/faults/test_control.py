@@ -8,7 +8,7 @@ import pytest
 from occipita.acquisition.session import read_journal
 from occipita.app.engine.messages import Adjust, CuedTest, Live, Settings, Stream
 from occipita.recording import Cue
-from tests.faults.lab import Lab, eeg_stamps, freeze, frozen, replay_differences
+from tests.faults.lab import Lab, eeg_stamps, frozen, replay_differences
 
 
 @pytest.fixture(scope="module")
@@ -114,6 +114,29 @@ def test_pausing_by_hand_and_by_gaze(lab, person, profile, tmp_path):
     assert set(lab.commands("repeat")) <= {"12Hz", "11Hz"}
 
 
+def test_electrodes_that_all_come_off_sound_the_alarm(lab, person, profile, tmp_path):
+    lab.control(tmp_path, profile)
+    for label in lab.view.paradigm.channels:
+        person.set_electrode(label, "railed")
+    try:
+        lab.until(lambda: lab.heard("Check the electrodes", "alarm"), "the alarm")
+        assert lab.view.decoding.suspended
+    finally:
+        for label in lab.view.paradigm.channels:
+            person.set_electrode(label, None)
+    lab.until(lambda: not lab.view.decoding.suspended)
+    choose(lab, person, "12Hz")
+    end_and_check(lab, ["12Hz"])
+
+
+def test_a_pause_holds_for_the_job_that_waits(lab, profile, tmp_path):
+    lab.control(tmp_path / "first", profile)
+    lab.send("stop", Live(tmp_path / "second", profile, "evidence"), "pause")
+    lab.finished()
+    lab.until(lambda: lab.view.decoding and lab.view.decoding.time_s)
+    assert lab.view.paused and lab.view.status == "Paused."
+
+
 def test_a_cued_test_repeats_the_cue_that_a_pause_cuts_short(lab, person, profile, tmp_path):
     person.follow_cues()
     lab.control(tmp_path, profile, test=CuedTest(rounds=1, gap_s=0.7, idle_s=1.0, seed=0))
@@ -129,7 +152,8 @@ def test_a_cued_test_repeats_the_cue_that_a_pause_cuts_short(lab, person, profil
 def test_a_presenter_that_hangs_and_then_dies(lab, person, profile, tmp_path):
     lab.control(tmp_path, profile)
     (presenter,) = lab.children()
-    freeze(presenter, 1.2)
+    with frozen(presenter):
+        lab.until(lambda: lab.heard("frozen", "alarm") and lab.view.decoding.suspended)
     choose(lab, person, "10Hz")
     presenter.kill()
     finished = lab.finished()

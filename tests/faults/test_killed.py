@@ -1,6 +1,8 @@
 """Whichever process is killed, the recording opens, the rover halts and nothing is left running."""
 
 import json
+import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +12,7 @@ import pytest
 from pylsl import local_clock
 
 from occipita.acquisition.session import read_journal
-from occipita.app.engine.messages import Closed, Look, Settings, Simulated
+from occipita.app.engine.messages import Closed, Look, Settings, Simulated, Stream
 from occipita.paradigm import load_paradigm
 from tests.faults.lab import Lab, assert_all_end, eeg_stamps
 
@@ -40,13 +42,17 @@ def test_killing_the_engine_halts_the_steering_example(profile, tmp_path):
     assert len(eeg_stamps(tmp_path / "session.xdf")) / 500 > decoded_s - 1
 
 
-@pytest.mark.parametrize("ending", ["kill", "terminate"])
+@pytest.mark.parametrize("ending", ["kill", "terminate", "hang up"])
 def test_ending_the_command_line_saves_the_session(person, profile, tmp_path, ending):
+    if ending == "hang up" and sys.platform == "win32":
+        pytest.skip("Windows has no SIGHUP")
     person.look("9Hz")
     words = ["live", "--headless", "--json", "--repeat", "0.2", "--decoder", "evidence"]
     places = ["--stream", person.source_id, "--profile", profile, "--out", tmp_path]
     with subprocess.Popen(
-        [sys.executable, "-m", "occipita", *words, *places], stdout=subprocess.PIPE
+        [sys.executable, "-m", "occipita", *words, *places],
+        stdout=subprocess.PIPE,
+        start_new_session=True,
     ) as front:
         try:
             messages = map(json.loads, front.stdout)
@@ -54,10 +60,20 @@ def test_ending_the_command_line_saves_the_session(person, profile, tmp_path, en
             family = psutil.Process(front.pid).children(recursive=True)
         finally:
             ended_s = local_clock()
-            getattr(front, ending)()
+            if ending == "hang up":  # as a closed terminal does, to the whole family
+                os.killpg(front.pid, signal.SIGHUP)
+                front.kill()  # in case the tests run under nohup
+            else:
+                getattr(front, ending)()
         assert [message["kind"] for message in messages][-2:] == ["release", "end"]
     assert_all_end(family)
     assert read_journal(tmp_path / "session.xdf").whole and (tmp_path / "report.html").exists()
     assert eeg_stamps(tmp_path / "session.xdf")[-1] > ended_s - 1
     if ending == "terminate" and sys.platform != "win32":
         assert front.returncode == 0
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows does not pass an ignored signal on")
+def test_ctrl_c_leaves_an_engine_that_is_still_importing_to_the_front(person, paradigm):
+    with Lab(Settings(paradigm, Stream(person.source_id), headless=True)) as lab:
+        lab.until(lambda: lab.process.send_signal(signal.SIGINT) or lab.view.phase == "ready")

@@ -114,7 +114,7 @@ def run(
 def _run_in_terminal(
     engine: Engine, requests: Sequence[Calibrate | Live], hear: Callable[[EngineEvent], None]
 ) -> None:
-    todo, said, answered = deque(requests), "", None
+    todo, said, answered = deque(requests), None, None
     engine.send(todo.popleft())
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
@@ -122,8 +122,8 @@ def _run_in_terminal(
             with progress_bar() as progress:
                 while (view := engine.snapshot()).question in (None, answered):
                     answered = view.question
-                    if (line := _line(view)) and line != said:
-                        warn(said := line)
+                    if (line := _line(view)) != said and (said := line):
+                        warn(line)
                     _show_progress(view, progress)
                     events = engine.events(timeout_s=0.1)
                     for event in events:
@@ -144,7 +144,7 @@ def _run_in_terminal(
 
 def _line(view: Snapshot) -> str | None:
     """What is worth a line of its own. With no window, the terminal is what gives the cues."""
-    if view.phase == "calibrating" and view.trials and view.trials.label:
+    if view.trials and view.trials.label:
         return f"{view.status} Look at {view.trials.label}."
     if view.phase == "training":
         return f"Training: {list(view.training)[-1]}" if view.training else None

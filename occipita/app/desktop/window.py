@@ -59,7 +59,7 @@ class Window(QMainWindow):
         self._question_dialog: Dialog | None = None
         self._activity: str | None = None
         self._had_screen, self._could_start = True, False
-        self._outage = ""  # the alarm's text, if a lost signal raised it
+        self._outage = ""  # the alarm's text, if a fault that may pass raised it
         self.leaving = False
         self.connect_page.repeated.connect(self.check.hurry)
         session.ticked.connect(self._ticked)
@@ -128,12 +128,11 @@ class Window(QMainWindow):
             self._question = view.question
             if view.question:
                 self._question_dialog = ask(self, view.question, self._answer)
-        if self._outage and view.health.streaming and self.banner.text == self._outage:
+        mended = view.decoding and not view.decoding.suspended
+        if self._outage and mended and self.banner.text == self._outage:
             self._outage = ""
             self.banner.dismiss()
-            self.banner.tell(
-                "The signal dropped out, and is back. Commands are being sent again.", "warn"
-            )
+            self.banner.tell("A fault has passed. Commands are being sent again.", "warn")
         if self.session.can_start and not self._could_start and self.page.needs_engine:
             self.page.take_focus()
         self._could_start = self.session.can_start
@@ -164,7 +163,8 @@ class Window(QMainWindow):
         match event:
             case Notice(text, "alarm"):
                 banner.raise_alarm(text, sounded=True)
-                self._outage = "" if self.session.snapshot.health.streaming else text
+                decoding = self.session.snapshot.decoding
+                self._outage = text if decoding and decoding.suspended else ""
             case Notice(text, level):
                 banner.tell(text, "warn" if level == "warning" else "accent")
             case Finished("failed", text) | Closed(str(text)):

@@ -11,7 +11,7 @@ from occipita.app.engine.messages import Calibrate, Finished, Notice
 from occipita.app.engine.stage import Stage, as_shown, open_stage
 from occipita.app.engine.trainer import Trainer
 from occipita.app.engine.trial_loop import TrialLoop
-from occipita.app.engine.trials import check_apart, plan_trials, recordings_in
+from occipita.app.engine.trials import check_apart, check_same_rig, plan_trials, recordings_in
 from occipita.app.profiles import check_new_profile
 from occipita.channels import find_channels
 from occipita.paradigm import Paradigm
@@ -22,6 +22,7 @@ def run_calibration(rig: Rig, request: Calibrate) -> Finished:
     check_apart(folder, request.profile)
     if request.profile:
         check_new_profile(request.profile, request.overwrite)
+    check_same_rig(folder, paradigm, rig.amplifier.stream.name)
     done, todo = plan_trials(folder, paradigm, request.refresh is not None, request.seed)
     if done:
         rig.front.tell(Notice(f"Going on from the {len(done)} trials in {folder}.", "info"))

@@ -4,6 +4,8 @@ import math
 from dataclasses import replace
 from time import monotonic, perf_counter
 
+from occipita.acquisition.live import Batch
+from occipita.app.engine.blindness import Blindness
 from occipita.app.engine.cued_test import Cueing
 from occipita.app.engine.delays import Delays
 from occipita.app.engine.dispatch import Dispatch, age_of
@@ -42,6 +44,7 @@ class Control:
         self._session, targets = intake.session, len(results.paradigm.targets)
         self._cueing = Cueing(request.test, results.paradigm) if request.test else None
         self._armed: bool | None = None
+        self._blindness = Blindness()
         self._alarm_at_s: float | None = None
         self._chosen: Command | None = None
         self._rested_s = self._measured_s = 0.0
@@ -79,7 +82,7 @@ class Control:
         self._obey()
         if frames := intake.frames():
             pipeline.show(frames)
-        self._arm(not self._front.paused and not intake.fault)
+        self._arm(not self._front.paused and not self._fault)
 
         batch = intake.samples()  # the engine sleeps here, and wakes at the first sample
         arrived_s = perf_counter()
@@ -95,10 +98,15 @@ class Control:
             self._results.add(steps)
         self._dispatch.beat(self._session, bool(self._armed))
         intake.account(batch)
+        self._mind_signal(batch, steps)
         self._watch_over()
         self._report(steps)
         self._cue()
         self._stage.show(self._scene())
+
+    @property
+    def _fault(self) -> str | None:
+        return self._intake.fault or self._blindness.fault
 
     def _obey(self) -> None:
         self._front.tick()
@@ -127,9 +135,14 @@ class Control:
             self._armed = armed
             self._pipeline.control(self._session.control("arm" if armed else "disarm"))
 
+    def _mind_signal(self, batch: Batch, steps: Steps) -> None:
+        late = any(c.kind == "skip" for c in batch.controls) if len(batch.samples) else None
+        excused = self._front.paused or bool(self._intake.fault)
+        self._blindness.update(monotonic(), int(steps.valid.sum()), late, excused)
+
     def _watch_over(self) -> None:
         """Call for help, once, if a fault lasts. Suggest a rest now and then."""
-        front, time_s, fault = self._front, self._session.time_s, self._intake.fault
+        front, time_s, fault = self._front, self._session.time_s, self._fault
         if not fault or front.paused:
             self._alarm_at_s = None
         elif self._alarm_at_s is None:
@@ -171,8 +184,10 @@ class Control:
                 locked=bool(steps.locked[-1]),
                 gaze=gaze,
             )
+        if self._decoding.suspended != bool(self._fault):
+            self._decoding = replace(self._decoding, suspended=bool(self._fault))
         usual = "Decoding." if gaze == "active" else "Paused by gaze."
-        status = "Paused." if front.paused else self._intake.fault or usual
+        status = "Paused." if front.paused else self._fault or usual
         front.show(decoding=self._decoding, status=status)
         if self._decoding.time_s and monotonic() - self._measured_s > 1:
             self._measured_s, faults = monotonic(), self._dispatch.broadcast.faults
@@ -190,7 +205,7 @@ class Control:
         if front.paused:
             return Scene(captions=captions, title="Paused")
         if not self._armed:
-            return Scene(captions=captions, fault=self._intake.fault or "")
+            return Scene(captions=captions, fault=self._fault or "")
         recent = chosen and self._session.time_s - chosen.time_s < CHOSEN_S
         scene = Scene(
             flicker=True,

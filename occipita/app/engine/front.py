@@ -65,6 +65,10 @@ class Front:
     def hung(self) -> bool:
         return monotonic() - self._heard_s > HUNG_S
 
+    @property
+    def has_jobs(self) -> bool:
+        return any(isinstance(job, Calibrate | Live) for job in (*self.jobs, *self._inbox.copy()))
+
     def tick(self) -> list[Request]:
         """Publish a snapshot if one is due, and take the requests that have come.
 

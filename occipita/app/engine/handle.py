@@ -3,7 +3,6 @@
 import atexit
 import multiprocessing
 import queue
-import signal
 import threading
 from collections import deque
 from contextlib import suppress
@@ -29,6 +28,7 @@ from occipita.app.log import log_file
 from occipita.app.outputs.alarm import sound_alarm
 from occipita.arrays import Floats
 from occipita.channels import find_channels
+from occipita.child import ignore_terminal, start_apart
 
 if TYPE_CHECKING:
     from occipita.acquisition.quality import Quality
@@ -60,7 +60,7 @@ class Engine:
         context = multiprocessing.get_context("spawn")
         pipe, far_end = context.Pipe()
         self._process = context.Process(target=_serve, args=(far_end, settings), name="engine")
-        self._process.start()
+        start_apart(self._process)
         far_end.close()
         self.pid = self._process.pid
         self._link = Link(pipe, self._receive)
@@ -191,7 +191,7 @@ def _band(rate_hz: float) -> Floats:
 
 
 def _serve(pipe: Connection, settings: Settings) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches us too, but the front decides
+    ignore_terminal()
     from occipita.app.engine.serve import serve
 
     serve(pipe, settings)

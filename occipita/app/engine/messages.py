@@ -213,6 +213,7 @@ class Decoding:
     repeat_s: float
     outputs: Outputs
     gaze: Literal["active", "paused", "confirming"] = "active"  # pause by gaze
+    suspended: bool = False  # by a fault, which the snapshot's status names
 
 
 @dataclass(frozen=True)

@@ -79,7 +79,7 @@ def _do(rig: Rig, job: Calibrate | Live | Impedance) -> None:
     except Exception as error:
         log.exception("%s failed", job)
         finished = Finished("failed", explain(error), job.folder if job.folder.exists() else None)
-    front.paused = False
+    front.paused &= front.has_jobs  # it may have been meant for the next
     front.adjustments.clear()
     front.show(phase="ready", status=finished.text, paused=False, trials=None, decoding=None)
     front.publish()

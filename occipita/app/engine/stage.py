@@ -21,6 +21,7 @@ from occipita.stimulus.status import Escaped, Failed
 from occipita.stimulus.streams import Marker, StimulusReader, markers_between, open_reader, spans_of
 
 OPEN_S = 90.0
+FROZEN_S = 1.0  # with no frame
 
 
 class Stage:
@@ -55,13 +56,16 @@ class PresenterStage(Stage):
         self._windowed = not rig.settings.headless
         self._reader: StimulusReader | None = None
         self._scene = Scene(squares=False, title="Getting ready")
-        self._escaped = False
+        self._escaped = self._frozen = False
+        self._frame_s = monotonic()
         self._lock = threading.Lock()  # `still` comes from the front's thread
 
     @property
     def fault(self) -> str | None:
         if not self._presenter.visible:
             return "The presenter's window is hidden or the screen is locked. Bring it back."
+        if self._frozen:
+            return "The presenter has frozen. Close other programs, or start the session again."
         if self._windowed and self._front.hung:
             return "The app is not answering, so the flicker has stopped."
         return None
@@ -90,7 +94,11 @@ class PresenterStage(Stage):
                 self._escaped = self._front.paused = True
                 self._front.tell(Notice("Escape stopped the flicker. Resume to go on.", "info"))
         self.dropped = self._presenter.dropped
-        return self._reader.pull() if self._reader else (None, [])
+        frames, markers = self._reader.pull() if self._reader else (None, [])
+        if frames is None or len(frames):
+            self._frame_s = monotonic()
+        self._frozen = monotonic() - self._frame_s > FROZEN_S
+        return frames, markers
 
     def open(self, rig: Rig, stack: ExitStack) -> None:
         """Wait until the window is measured and everyone who needs its frames has them."""

@@ -86,6 +86,8 @@ class TrialLoop:
             span = self._await_span(label)
         except Interrupted:
             self._repeated += 1
+            if not self._front.paused:
+                self._front.tell(Notice(f"The {label} trial will be repeated: it was cut short."))
             raise
         reason = self._spoiled_by(span, first_s)
         if reason and self._attempts < REPEATS:
@@ -112,7 +114,6 @@ class TrialLoop:
                 break  # the presenter blanked, or began late
             if span and session.time_s >= session.time_of(span.stop_s):
                 return span
-        self._front.tell(Notice(f"The {label} trial will be repeated: it was cut short."))
         raise Interrupted
 
     def _spoiled_by(self, span: Span, first_s: float) -> str | None:

@@ -39,6 +39,20 @@ def plan_trials(
     return done, calibration_order(paradigm, seed, done)
 
 
+def check_same_rig(folder: Path, paradigm: Paradigm, amplifier: str) -> None:
+    """Trials are pooled as one person's, so they must not come from another rig."""
+    for journal in map(read_journal, recordings_in(folder, paradigm)):
+        if journal.stream.name != amplifier:
+            cause = f"from the amplifier {journal.stream.name}, and this is {amplifier}"
+        elif journal.paradigm.stimulus.phase != paradigm.stimulus.phase:
+            cause = f"whose flicker's phase was {journal.paradigm.stimulus.phase}, unlike now"
+        else:
+            continue
+        raise UserError(
+            f"{folder} holds trials {cause}. Start a new calibration, in another folder (--out)."
+        )
+
+
 def check_apart(folder: Path, profile: Path | None) -> None:
     """A profile is copied and replaced whole, so no recording may be saved inside it."""
     if profile and folder.resolve().is_relative_to(profile.resolve()):

@@ -108,7 +108,7 @@ def control_through_a_drop_out(operator, window):
     session.send(Unplug(4.0))
     operator.wait(lambda: window.banner.alarm.ringing)
     assert "suspended" in window.banner.text
-    operator.wait(lambda: "is back" in window.banner.text)
+    operator.wait(lambda: "has passed" in window.banner.text)
     assert not window.banner.alarm.ringing
     assert page.log.topLevelItemCount() == 0
 

@@ -5,12 +5,13 @@ import pytest
 
 from occipita.acquisition import session
 from occipita.acquisition.amplifier import Stream
+from occipita.app.engine.blindness import LATE, Blindness
 from occipita.app.engine.cued_test import Cueing
 from occipita.app.engine.delays import RECENT_STEPS, Delays
 from occipita.app.engine.messages import CuedTest
 from occipita.app.engine.pause import CONFIRM_S, GazePause
 from occipita.app.engine.spoilage import spoiled_by
-from occipita.app.engine.trials import check_apart, recordings_in
+from occipita.app.engine.trials import check_apart, check_same_rig, recordings_in
 from occipita.decoder.steps import Command
 from occipita.errors import UserError
 from occipita.paradigm import IDLE, load_paradigm
@@ -88,7 +89,7 @@ def test_a_recording_is_not_saved_inside_a_profile(tmp_path):
         check_apart(tmp_path / "me" / "run", tmp_path / "me")
 
 
-def test_a_resumed_calibrations_files_come_oldest_first(tmp_path):
+def test_a_resumed_calibration_takes_its_own_rigs_files_oldest_first(tmp_path):
     names = ["calibration.xdf", "calibration-2.xdf", "calibration-10.xdf"]
     trial = session.entry("event", {"onset_s": 0.0, "duration_s": 1.0, "text": FIRST})
     for name in names:
@@ -97,6 +98,24 @@ def test_a_resumed_calibrations_files_come_oldest_first(tmp_path):
         recorder.add_text(session.JOURNAL, 1.0, trial)
         recorder.close()
     assert [path.name for path in recordings_in(tmp_path, HANDS_FREE)] == names
+
+    check_same_rig(tmp_path, HANDS_FREE, "amplifier")
+    with pytest.raises(UserError, match="from the amplifier amplifier, and this is another"):
+        check_same_rig(tmp_path, HANDS_FREE, "another")
+    unlit = HANDS_FREE.stimulus.model_copy(update={"phase": "unknown"})
+    with pytest.raises(UserError, match="phase was known"):
+        check_same_rig(tmp_path, HANDS_FREE.model_copy(update={"stimulus": unlit}), "amplifier")
+
+
+def test_eeg_that_is_always_too_old_is_a_fault_until_a_second_of_it_is_decoded():
+    blindness = Blindness()
+    for now_s in range(30):
+        blindness.update(now_s, 0, late=True, excused=now_s < 19)
+        assert blindness.fault == (LATE if now_s > 28 else None)
+    for step in range(25):
+        assert blindness.fault
+        blindness.update(30 + step / 25, 1, late=False, excused=False)
+    assert blindness.fault is None
 
 
 def test_delays_give_the_whole_sessions_percentile_and_the_recent_one():

@@ -147,4 +147,5 @@ class NeedsPage(Page):
 
 
 def _listening(view: Snapshot) -> bool:
-    return view.phase == "control" and view.health.streaming and not view.paused
+    suspended = view.paused or bool(view.decoding and view.decoding.suspended)
+    return view.phase == "control" and view.health.streaming and not suspended

@@ -1,0 +1,28 @@
+"""Notices control that gets samples and can decode hardly any of them."""
+
+from collections import deque
+
+PATIENCE_S = 10.0
+ENOUGH_STEPS = 25  # valid ones in that time: a second's worth
+UNUSABLE = (
+    "The EEG is flat, railed or far noisier than in the calibration. Check the electrodes, or "
+    "calibrate again."
+)
+LATE = (
+    "The EEG is over a second old when it reaches the decoder. Close other programs, or restart "
+    "the amplifier's stream."
+)
+
+
+class Blindness:
+    def __init__(self) -> None:
+        self._valid_s: deque[float] = deque(maxlen=ENOUGH_STEPS)
+        self._late = False
+        self.fault: str | None = None
+
+    def update(self, now_s: float, valid_steps: int, late: bool | None, excused: bool) -> None:
+        """`late` is None when no sample came. Time `excused` by another fault does not count."""
+        self._valid_s += [now_s] * (ENOUGH_STEPS if excused or not self._valid_s else valid_steps)
+        self._late = self._late if late is None else late
+        blind = now_s - self._valid_s[0] > PATIENCE_S
+        self.fault = (LATE if self._late else UNUSABLE) if blind else None
