@@ -24,29 +24,30 @@ from tests.isolation import isolate
 
 GAZE_S, AWAY_S = 3.0, 2.0
 FAULT_SHARE = 0.3  # of the gazes; a fault strikes during the gaze or after it
+FAULTS = ("engine", "presenter", "loss", "stall", "restart", "clench", "eyes", "railed", "pause")
 
 
-def strike(kind: int, lab: Lab, person: SimulatedAmplifier, random: np.random.Generator) -> None:
+def strike(kind: str, lab: Lab, person: SimulatedAmplifier, random: np.random.Generator) -> None:
     """Cause one fault, and wait until it has passed."""
     seconds = random.uniform(0.2, 3.0)
     match kind:
-        case 0:
+        case "engine":
             return freeze(lab.process, seconds)
-        case 1:
-            return freeze(lab.children()[0], seconds)  # the presenter
-        case 2:
+        case "presenter":
+            return freeze(lab.children()[0], seconds)
+        case "loss":
             person.lose(seconds)
-        case 3:
+        case "stall":
             person.stall(seconds)
-        case 4:
+        case "restart":
             person.restart(seconds)
-        case 5:
+        case "clench":
             person.artefact("clench", seconds)
-        case 6:
+        case "eyes":
             person.close_eyes()
-        case 7:
+        case "railed":
             person.set_electrode(str(random.choice(lab.view.paradigm.channels)), "railed")
-        case 8:
+        case "pause":
             lab.send("pause")
     time.sleep(seconds)
     lab.send("resume")
@@ -61,7 +62,7 @@ def run(minutes: float = 2.0, seed: int = 0) -> Iterator[Figure]:
     tally: Counter[str] = Counter()
     memory_mb = []
     # In rounds, so that what a kind of fault loads the first time is not taken for growth.
-    kinds = (kind for _ in count() for kind in random.permutation(9))
+    kinds = (kind for _ in count() for kind in random.permutation(FAULTS).tolist())
     with (
         SimulatedAmplifier(PERSON, day=1) as person,
         Lab(Settings(paradigm, Stream(person.source_id), True, accepted={"profile"})) as lab,
@@ -73,16 +74,20 @@ def run(minutes: float = 2.0, seed: int = 0) -> Iterator[Figure]:
         while time.monotonic() < end_s and not lab.of(Finished):
             label, before = str(random.choice(paradigm.labels)), len(lab.commands())
             faulty, early = random.random() < FAULT_SHARE, random.random() < 0.5
+            fault, start_s = next(kinds) if faulty else "", lab.view.decoding.time_s
             person.look(label)
-            if faulty and early:
+            if fault and early:
                 time.sleep(random.uniform(0, 0.6))
-                strike(next(kinds), lab, person, random)
+                strike(fault, lab, person, random)
             time.sleep(GAZE_S)
             person.look(None)
-            if faulty and not early:
-                strike(next(kinds), lab, person, random)
+            if fault and not early:
+                strike(fault, lab, person, random)
             time.sleep(AWAY_S)
             sent = lab.commands()[before:]
+            if sent != [label]:
+                cause = f"{fault}, {'during' if early else 'after'} it" if fault else "none"
+                print(f"{start_s:.0f} s: {label} gave {sent}. Fault: {cause}", file=sys.stderr)
             tally.update(gazes=1, hits=label in sent, faults=faulty)
             tally.update(false=len(sent) - sent.count(label), twice=sent.count(label) > 1)
             memory_mb.append(lab.process.memory_info().rss / 1e6)
