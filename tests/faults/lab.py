@@ -3,6 +3,7 @@
 import csv
 import threading
 import time
+from collections import Counter
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
@@ -149,12 +150,13 @@ def eeg_stamps(path):
 def replay_differences(folder):
     """The commands that only live or only its replay gave, and the times of unequal windows."""
     steps = replay_file(folder / "session.xdf").steps
-    replayed = {(f"{c.time_s:.2f}", c.label) for c in steps.commands if c.kind != "release"}
-    commands = {(time_s, label) for time_s, label, _ in _rows(folder / "commands.csv")}
+    replayed = Counter((f"{c.time_s:.2f}", c.label) for c in steps.commands if c.kind != "release")
+    commands = Counter((time_s, label) for time_s, label, _ in _rows(folder / "commands.csv"))
+    unmatched = (commands - replayed) + (replayed - commands)
     live = np.array([row[2:] for row in _rows(folder / "windows.csv")], float)
     # The recording goes on for a moment after live's last window.
     apart = np.abs(live - steps.probability[: len(live)]).max(axis=1) > 1e-4
-    return sorted(commands ^ replayed), steps.time_s[np.flatnonzero(apart)].tolist()
+    return sorted(unmatched.elements()), steps.time_s[np.flatnonzero(apart)].tolist()
 
 
 def _rows(path):
