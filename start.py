@@ -17,15 +17,19 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 WINDOWS = sys.platform == "win32"
-# ONNX Runtime needs 3.11. PsychoPy stops at 3.12, and its pywinhook has no wheel after 3.11.
-SUPPORTED = ("3.11",) if WINDOWS else ("3.12", "3.11")
+VERSION = (ROOT / ".python-version").read_text().strip()  # the latest that ONNX Runtime supports
+APP_EXTRAS = "irecorder,keys"
+# PsychoPy's metadata refuses this Python and pins packages that need a compiler. Its window needs
+# none of them, and pyproject.toml names what it does need.
+PSYCHOPY = ["--no-deps", "--ignore-requires-python", "psychopy-lib"]
 
-# What Qt, its speech, PsychoPy and the alarm load, and the Debian package of each.
+# What Qt, PsychoPy and the alarm load, and the Debian package of each.
 LIBRARIES = {
     "libEGL.so.1": "libegl1",
     "libGL.so.1": "libgl1",
@@ -36,12 +40,7 @@ LIBRARIES = {
     "libdbus-1.so.3": "libdbus-1-3",
     "libfontconfig.so.1": "libfontconfig1",
     "libglib-2.0.so.0": "libglib2.0-0",
-    "libgssapi_krb5.so.2": "libgssapi-krb5-2",
     "libportaudio.so.2": "libportaudio2",
-    "libpulse.so.0": "libpulse0",
-    "libspeechd.so.2": "libspeechd2",
-    "libva-drm.so.2": "libva-drm2",
-    "libva.so.2": "libva2",
     "libxcb-cursor.so.0": "libxcb-cursor0",
     "libxcb-icccm.so.4": "libxcb-icccm4",
     "libxcb-image.so.0": "libxcb-image0",
@@ -52,16 +51,17 @@ LIBRARIES = {
     "libxcb-xkb.so.1": "libxcb-xkb1",
     "libxkbcommon-x11.so.0": "libxkbcommon-x11-0",
 }
+PROGRAMS = {"espeak-ng": "espeak-ng"}
 TEST_PROGRAMS = {"Xvfb": "xvfb", "xdotool": "xdotool", "openbox": "openbox"}
 
 
 def main(arguments):
     tool = {"test": "pytest", "benchmark": "benchmarks"}.get(arguments[0] if arguments else None)
     if sys.platform == "linux":
-        install_debian(missing_packages(TEST_PROGRAMS if tool else {}))
-    if not python_in(VENV).exists() or not any(VENV.glob("*/pip*")):
+        install_debian(missing_packages({**PROGRAMS, **TEST_PROGRAMS} if tool else PROGRAMS))
+    if version_of([python_in(VENV)]) != VERSION or not any(VENV.glob("*/pip*")):
         make_environment()
-    install_project("dev" if tool else "irecorder")
+    install_project("dev" if tool else APP_EXTRAS)
 
     if tool:
         os.chdir(ROOT)
@@ -101,31 +101,36 @@ def install_debian(packages):
 
 
 def make_environment():
-    python = find_python()
-    if python:
-        make_venv(python, VENV)
-        return
-    say(f"PsychoPy needs Python {' or '.join(SUPPORTED)}, so uv will fetch one.")
-    helper = ROOT / ".venv-uv"
-    make_venv([sys.executable], helper)
-    uv = [python_in(helper), "-m", "uv"]
-    if not (
-        succeeds([python_in(helper), "-m", "pip", "install", "--quiet", "uv"])
-        and succeeds([*uv, "venv", "--seed", "--allow-existing", "--python", SUPPORTED[0], VENV])
-    ):
-        sys.exit(f"No Python could be fetched. Install Python {SUPPORTED[0]}, and run this again.")
+    """Make .venv afresh. One that is there is replaced only once a Python has been found."""
+    make_venv(find_python() or fetch_python(), VENV)
 
 
 def find_python():
-    """The command of a supported Python, or None."""
-    candidates = [[sys.executable]]
-    for version in SUPPORTED:
-        candidates.append(["py", f"-{version}"] if WINDOWS else [f"python{version}"])
-        if sys.platform == "darwin":  # Homebrew's and python.org's are not always on the PATH
-            candidates += [
-                [f"{top}/bin/python{version}"] for top in ("/opt/homebrew", "/usr/local")
-            ]
-    return next((python for python in candidates if version_of(python) in SUPPORTED), None)
+    """The command of an installed Python of the right version, or None."""
+    name = f"python{VERSION}"
+    candidates = [[getattr(sys, "_base_executable", sys.executable)]]  # never the old .venv's own
+    if WINDOWS:
+        candidates.append(["py", f"-{VERSION}"])
+    else:  # Homebrew's, python.org's and pyenv's are not always on the PATH
+        tops = [Path("/opt/homebrew"), Path("/usr/local")]
+        tops += Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv")).glob("versions/*")
+        candidates += [[name], *([(top / "bin" / name).as_posix()] for top in tops)]
+    return next((python for python in candidates if version_of(python) == VERSION), None)
+
+
+def fetch_python():
+    """Have uv download a Python into the user's own folders, and give its command."""
+    say(f"occipita needs Python {VERSION}, so uv will fetch it.")
+    with tempfile.TemporaryDirectory() as folder:
+        make_venv([sys.executable], Path(folder))
+        python = python_in(Path(folder))
+        uv = [python, "-m", "uv", "python"]
+        if succeeds([python, "-m", "pip", "install", "--quiet", "uv"]):
+            succeeds([*uv, "install", "--no-bin", VERSION])
+        found = output_of([*uv, "find", "--system", VERSION])
+    if not found:
+        sys.exit(f"No Python could be fetched. Install Python {VERSION}, and run this again.")
+    return [found]
 
 
 def version_of(python):
@@ -136,24 +141,23 @@ def make_venv(python, folder):
     if sys.platform == "linux" and not output_of([*python, "-m", "ensurepip", "--version"]):
         install_debian([f"python{version_of(python)}-venv"])
     say(f"Making a virtual environment in {folder}")
-    if not succeeds([*python, "-m", "venv", folder]):
+    if not succeeds([*python, "-m", "venv", "--clear", folder]):
         sys.exit(f"{folder} could not be made. Fix the error above, and run this again.")
 
 
-def install_project(extra):
-    """Install the project with `extra`, unless that was done here with these requirements."""
+def install_project(extras):
+    """Install the project with `extras`, unless that was done here with these requirements."""
     inputs = [
         os.fsencode(ROOT),
         *((ROOT / n).read_bytes() for n in ("pyproject.toml", "constraints.txt")),
     ]
-    stamp = VENV / f"installed-{extra}-{hashlib.sha256(b''.join(inputs)).hexdigest()[:16]}"
+    stamp = VENV / f"installed-{extras}-{hashlib.sha256(b''.join(inputs)).hexdigest()[:16]}"
     if stamp.exists():
         return
-    if version_of([python_in(VENV)]) not in SUPPORTED:
-        sys.exit(f"{VENV} has a Python that PsychoPy does not support. Delete it, and try again.")
     say("Installing Python packages. The first time, this takes a few minutes.")
     pip = [python_in(VENV), "-m", "pip", "install", "--disable-pip-version-check"]
-    if not succeeds([*pip, "--constraint", "constraints.txt", "--editable", f".[{extra}]"]):
+    pip += ["--constraint", "constraints.txt", "--only-binary", ":all:", "--no-warn-conflicts"]
+    if not (succeeds([*pip, "--editable", f".[{extras}]"]) and succeeds([*pip, *PSYCHOPY])):
         sys.exit("The packages could not be installed. Fix the error above, and run this again.")
     for earlier in VENV.glob("installed-*"):
         if not earlier.name.endswith(stamp.name[-16:]):

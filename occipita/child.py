@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
-from typing import Any, TypeVar
+from typing import Any
 
 from occipita.errors import UserError
 
@@ -19,8 +19,6 @@ GOODBYE = None
 PATIENCE_S = 3.0  # for a child to end by itself
 # Ctrl-C and a closed terminal reach every process, but the parent decides how a child ends.
 TERMINAL_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGHUP")]
-
-Result = TypeVar("Result")
 
 
 class ParentGone(Exception):
@@ -55,7 +53,7 @@ class Child:
         try:
             while self._connection.poll(0 if messages else timeout_s):
                 messages.append(self._connection.recv())
-        except (EOFError, OSError):
+        except EOFError, OSError:
             self.alive = False
         return messages
 
@@ -97,7 +95,9 @@ def ignore_terminal() -> dict[signal.Signals, Any]:
     return {number: signal.signal(number, signal.SIG_IGN) for number in TERMINAL_SIGNALS}
 
 
-def call_in_child(function: Callable[..., Result], *args: object, timeout_s: float = 60) -> Result:
+def call_in_child[Result](
+    function: Callable[..., Result], *args: object, timeout_s: float = 60
+) -> Result:
     """`function(*args)`, or its UserError, from a process of its own that is gone afterwards."""
     with closing(Child(_answer, function, *args)) as child:
         answers = child.receive(timeout_s)

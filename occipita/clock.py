@@ -92,7 +92,8 @@ class Clock:
         assert floor is not None
         level_s = floor.at(time_s)
         if not floor.points:  # there is no line yet, only the lowest lag so far
-            level_s = np.fmin(level_s, np.fmin.accumulate(np.where(fallen, np.nan, lag_s)))
+            lowest_s: Floats = np.fmin.accumulate(np.where(fallen, np.nan, lag_s))
+            level_s = np.fmin(level_s, lowest_s)
         excess_s = lag_s - level_s
         return excess_s, ~((excess_s >= floor.tolerance_s) | fallen)
 

@@ -5,13 +5,12 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
 from occipita.errors import UserError
 
-Model = TypeVar("Model", bound=BaseModel)
 Place = tuple[str | int, ...]
 
 MAX_BYTES = 1_000_000
@@ -52,7 +51,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise UserError(f"{path} is not valid TOML: {error}.{_syntax_help(text, error)}") from None
 
 
-def validate(
+def validate[Model: BaseModel](
     model: type[Model], data: object, source: str, synonyms: Mapping[str, str] | None = None
 ) -> Model:
     """Build `model`. `synonyms` maps words that people try to the keys that they mean."""

@@ -34,7 +34,7 @@ def find_streams(wait_s: float = SEARCH_S) -> list[Stream]:
 
 def connect(
     name: str | None = None, channels: Sequence[str] | None = None, wait_s: float = 10.0
-) -> "LslAmplifier":
+) -> LslAmplifier:
     """Open the stream with this name, name@host or source id, or else the only EEG stream."""
     configure()
     deadline = pylsl.local_clock() + wait_s

@@ -57,7 +57,7 @@ def find_irecorders(wait_s: float = 5.0) -> list[str]:
 
 def connect_irecorder(
     name: str | None = None, channels: Sequence[str] | None = None, wait_s: float = 5.0
-) -> "IRecorder":
+) -> IRecorder:
     """Join the iRecorder with this Wi-Fi name, or else the only one. Show WIFI_NOTICE first.
 
     `channels` names all 32 inputs, renames some (`Oz=POz`, `32=POz`), or picks some.

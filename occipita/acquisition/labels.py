@@ -31,7 +31,7 @@ def recall_channels(stream: Stream) -> Stream:
         return stream
     try:
         names = tuple(json.loads(path.read_text(encoding="utf-8"))["channels"])
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         return stream
     return _renamed(stream, names) if len(names) == len(stream.channels) else stream
 

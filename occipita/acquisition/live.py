@@ -125,7 +125,7 @@ class Session:
             restarted = self._restarted and len(ready) > 1
             self._restarted &= not restarted
         samples = np.concatenate(ready)
-        valid = ~np.isnan(samples).all(axis=1)
+        valid: Bools = np.asarray(~np.isnan(samples).all(axis=1))
         controls = [self.control("reconnect")] if restarted else []
         skipped_s = 0.0
         if self._skips and valid.any():
@@ -250,7 +250,7 @@ class Session:
             if blanks:
                 before = spread(self._held[start:at], lost[start:at])
                 self._ready += [before, self._blank[:rest], *[self._blank] * blanks]
-                start, lost[at] = at, 0
+                start, lost[at] = int(at), 0
         self._ready.append(spread(self._held[start : len(lost)], lost[start:]))
         self._held = self._held[len(lost) :]
         self._placed += len(lost)

@@ -25,7 +25,7 @@ class Notices:
         self._told_lost_s = self._skipped_s = 0.0
         self._told = -math.inf
 
-    def update(self, live: "Session", restarted: bool, skipped_s: float) -> tuple[str, ...]:
+    def update(self, live: Session, restarted: bool, skipped_s: float) -> tuple[str, ...]:
         notices, self._first = self._first, []
         stalled, fault = live.state == "stalled", live.fault
         if stalled and not self._stalled:

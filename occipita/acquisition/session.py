@@ -138,7 +138,7 @@ def _read(path: Path, stream_ids: Collection[int]) -> tuple[Journal, dict[int, l
                 whole |= tag == Tag.STREAM_FOOTER
         lines = [line for content in contents.pop(JOURNAL, []) for line in xdf.unpack_text(content)]
         return _journal([json.loads(line).popitem() for line in lines], whole), contents
-    except (ValueError, LookupError, TypeError, AttributeError, ElementTree.ParseError):
+    except ValueError, LookupError, TypeError, AttributeError, ElementTree.ParseError:
         raise _damaged(path) from None
 
 

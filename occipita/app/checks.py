@@ -172,7 +172,7 @@ def gpu_findings() -> list[Finding]:
     ]
 
 
-def _probe_network() -> "NetworkModel":
+def _probe_network() -> NetworkModel:
     """A network of one convolution, which needs the same CUDA libraries as a real one."""
     import onnx.parser
 

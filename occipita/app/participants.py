@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from datetime import date, datetime
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -24,8 +24,6 @@ REPORT_FILE = "report.html"
 _UNFIT_NAME = re.compile(
     r'[<>:"/\\|?*\x00-\x1f]|^\.|\.$|^(con|prn|aux|nul|com\d|lpt\d)(\.|$)', re.IGNORECASE
 )
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 class Setup(BaseModel):
@@ -91,7 +89,7 @@ class Entry:
         """None for a calibration, or a session that was cut short."""
         try:
             return json.loads((self.folder / "summary.json").read_bytes())
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return None
 
 
@@ -185,7 +183,7 @@ def _entries(parent: Path, holding: str) -> list[Entry]:
     return sorted(map(Entry, folders), key=lambda entry: (entry.when, entry.folder), reverse=True)
 
 
-def _read(model: type[Model], path: Path) -> Model | None:
+def _read[Model: BaseModel](model: type[Model], path: Path) -> Model | None:
     if not path.exists():
         return None
     try:

@@ -118,7 +118,7 @@ def _rough_backgrounds(trials: Sequence[Trial], lines_hz: Floats, use: Bools) ->
 def _working_channels(trials: Sequence[Trial]) -> Bools:
     """The channels that were alive nearly whenever any was."""
     alive = ~np.isnan(np.concatenate([trial.signal.eeg[trial.lead :] for trial in trials]))
-    use = alive.sum(axis=0) > 0.8 * alive.any(axis=1).sum()
+    use: Bools = np.asarray(alive.sum(axis=0) > 0.8 * alive.any(axis=1).sum())
     if not use.any() or alive[:, use].all(axis=1).mean() < 0.4:
         raise UserError(
             "Most of the calibration's EEG is flat, railed or lost. Check the electrodes, the "

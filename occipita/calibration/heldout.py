@@ -66,7 +66,7 @@ def confusion_of(trials: Sequence[HeldOut], classes: Sequence[int]) -> Floats:
 def accuracy_of(trials: Sequence[HeldOut], classes: Sequence[int]) -> float:
     """The mean over the classes among `trials`."""
     confusion = confusion_of(trials, classes)
-    return float(confusion.trace() / max(confusion.sum(), 1))
+    return float(confusion.trace() / max(int(confusion.sum()), 1))
 
 
 def bias_of(trials: Sequence[HeldOut], classes: Sequence[int], targets: int) -> Floats:
@@ -118,7 +118,7 @@ def caution_of(trials: Sequence[HeldOut], paradigm: Paradigm) -> float:
     for evidence in idle:
         inside = np.arange(len(evidence.valid))[:, None] >= np.maximum(lengths, SHORTEST_STEPS)
         over_idle = evidence.targets - evidence.rhythm
-        peak = over_idle[inside & evidence.valid[:, None]].max(initial=peak)
+        peak = float(over_idle[inside & evidence.valid[:, None]].max(initial=peak))
     expected = threshold_of(1 / minutes, targets) + 2  # passed by one calibration in seven
     return float(np.clip(peak - expected, 0, MOST_CAUTION))
 

@@ -32,6 +32,6 @@ def in_rounds(rounds: Sequence[Sequence[str]], random: np.random.Generator) -> l
     """Shuffle each round, so that no class comes twice running where that can be helped."""
     order: list[str] = []
     for labels in rounds:
-        shuffled = [labels[index] for index in random.permutation(len(labels))]
+        shuffled = [labels[index] for index in random.permutation(len(labels)).tolist()]
         order += shuffled[::-1] if order[-1:] == shuffled[:1] else shuffled
     return order

@@ -54,7 +54,7 @@ def stretches_of(trial: Trial, count: int) -> list[Trial]:
 def split_trials(trials: Sequence[Trial], folds: int, seed: int = 0) -> list[Fold]:
     """Every trial is tested once, and each class is spread over the folds."""
     shuffled = np.random.default_rng(seed).permutation(len(trials))
-    by_class = sorted(shuffled, key=lambda index: trials[index].label)
+    by_class = sorted(shuffled, key=lambda index: trials[int(index)].label)
     fold_of = np.argsort(by_class) % folds
     return [
         (

@@ -67,7 +67,7 @@ class Person:
         self._starts = np.argsort(label_at, kind="stable")[np.sum(label_at < 0) :]
         self._counts = np.bincount(label_at[self._starts], minlength=len(paradigm.classes))
 
-    def learning_from(self, trials: Sequence[Trial]) -> "Person":
+    def learning_from(self, trials: Sequence[Trial]) -> Person:
         """The same input filter before other trials."""
         return Person(trials, self._paradigm, self._settings, self.taps, self.precision)
 
@@ -130,7 +130,7 @@ def pooled(draws: Sequence[Draw]) -> Draw:
     def draw(count: int, rng: np.random.Generator) -> tuple[Floats, Ints]:
         chosen = rng.permutation(len(draws))[: max(PEOPLE_A_BATCH, count // PEOPLE_A_BATCH)]
         shares = np.bincount(np.arange(count) % len(chosen))
-        return _join([draws[index](n, rng) for index, n in zip(chosen, shares, strict=False)])
+        return _join([draws[int(at)](int(n), rng) for at, n in zip(chosen, shares, strict=False)])
 
     return draw
 

@@ -38,7 +38,7 @@ class Evidence(NamedTuple):
     shown: Bools  # (steps, targets): flickering, as far as is known
     onset: Bools  # (steps,): the flicker began
 
-    def since(self, step: int) -> "Evidence":
+    def since(self, step: int) -> Evidence:
         parts: list[Any] = [part[step:] for part in self]
         return Evidence(*parts)
 
@@ -130,7 +130,7 @@ class EvidenceScorer:
 
         samples = STEP * sums[..., :1, None] + 1e-6
         targets, power = self._lines.weigh(white[-1, 2:], samples, self._step)
-        rhythm = self._alpha.evidence(sums[..., 2:4], power, samples, self._noise.use.sum())
+        rhythm = self._alpha.evidence(sums[..., 2:4], power, samples, int(self._noise.use.sum()))
         lock = 0.0
         if model.kernels is not None:
             lock = min(latency.lock, 1 - LEAST_DOUBT)

@@ -43,7 +43,7 @@ class EvidenceModel:
         power = 2 * (covariance.diagonal()[:count] - covariance.diagonal(count)[:count])
         return float(np.sqrt(np.median(power[power > 0])))
 
-    def select(self, paradigm: Paradigm) -> "EvidenceModel":
+    def select(self, paradigm: Paradigm) -> EvidenceModel:
         """The model of only the targets that `paradigm` has, in its order."""
         rows = [self.paradigm.hz.index(hz) for hz in paradigm.hz]
         return replace(

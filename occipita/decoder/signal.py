@@ -22,7 +22,7 @@ class Signal:
     def __len__(self) -> int:
         return len(self.eeg)
 
-    def __getitem__(self, span: slice) -> "Signal":
+    def __getitem__(self, span: slice) -> Signal:
         return Signal(self.eeg[span], self.light[span], self.age_s[span])
 
 

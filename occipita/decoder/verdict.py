@@ -72,7 +72,7 @@ class Verdict(BaseModel):
             )
         return tuple(advice)
 
-    def without(self, label: str) -> "Verdict":
+    def without(self, label: str) -> Verdict:
         """The verdict on the other targets. Windows that went to this one are left out."""
         kept = [index for index, name in enumerate(self.classes) if name != label]
         rows = [[self.confusion[cued][decoded] for decoded in kept] for cued in kept]

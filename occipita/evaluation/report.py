@@ -28,7 +28,7 @@ RESULTS = {
 }
 
 
-def calibration_report(profile: "Profile", notes: Sequence[str] = ()) -> str:
+def calibration_report(profile: Profile, notes: Sequence[str] = ()) -> str:
     """`notes` are those of the recordings that it was calibrated on."""
     verdict, paradigm, targets = profile.verdict, profile.paradigm, profile.verdict.targets
     labels = [f"{target.label} (weak)" if target.weak else target.label for target in targets]

@@ -25,7 +25,7 @@ class Pair(nn.Module):
         sizes = shape.channels, shape.samples, shape.classes, shape.samples / shape.rate_hz
         self.generator, self.discriminator = Generator(*sizes), Discriminator(*sizes)
         # A quarter faster to train on a CPU.
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
 
 class TEGAN(Backbone):

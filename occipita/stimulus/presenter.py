@@ -11,7 +11,7 @@ from occipita.paradigm import Paradigm
 from occipita.stimulus.guard import Order
 from occipita.stimulus.loop import present
 from occipita.stimulus.scene import Scene
-from occipita.stimulus.settings import PresenterSettings
+from occipita.stimulus.settings import PresenterSettings, require_psychopy
 from occipita.stimulus.status import (
     Accepted,
     Display,
@@ -32,6 +32,8 @@ class Presenter:
     """Starts the presenter's process. No method but `wait_ready` and `close` waits for it."""
 
     def __init__(self, paradigm: Paradigm, settings: PresenterSettings) -> None:
+        if settings.window != "none":
+            require_psychopy()
         self.source_id = f"occipita-presenter-{uuid.uuid4().hex}"
         self.display: Display | None = None
         self.visible = True

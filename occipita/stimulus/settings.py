@@ -1,10 +1,14 @@
 """Where and how the presenter opens."""
 
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import Literal
+
+from occipita.errors import UserError
 
 WindowKind = Literal["full", "compact", "windowed", "none"]
 FIRST_MONITOR = 1
+PSYCHOPY = "psychopy-lib==2026.2.5"
 
 
 @dataclass(frozen=True)
@@ -16,3 +20,13 @@ class PresenterSettings:
     size: tuple[int, int] | None = None  # in pixels; left out, a share of the monitor
     simulated: bool = False  # nobody's brain depends on it, so it may pace itself without vsync
     refresh_hz: float | None = None  # that pace; left out, the lowest usual rate that will do
+
+
+def require_psychopy() -> None:
+    """Raise UserError, with the lines that install it, unless a window can be asked of PsychoPy."""
+    if find_spec("psychopy") is None:
+        raise UserError(
+            "The flicker's window needs PsychoPy, which is installed apart. Run one of these:\n"
+            f"  pip install --no-deps --ignore-requires-python {PSYCHOPY}\n"
+            f"  uv pip install --no-deps {PSYCHOPY}"
+        )

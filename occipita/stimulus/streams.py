@@ -33,7 +33,7 @@ class Marker:
         return f"{self.text} {'start' if self.opens else 'stop'}"
 
     @classmethod
-    def from_wire(cls, lsl_s: float, wire: str) -> "Marker":
+    def from_wire(cls, lsl_s: float, wire: str) -> Marker:
         text, _, edge = wire.rpartition(" ")
         return cls(lsl_s, text, edge == "start")
 

@@ -37,7 +37,7 @@ class X11:
         self._window = self._display.create_resource_object("window", window._window)
 
     @cached_property
-    def _logind(self) -> "Logind":
+    def _logind(self) -> Logind:
         return Logind()
 
     def hide(self) -> None:

@@ -10,7 +10,7 @@ UNIX = 1.8e9
 
 def ages_s(stamps):
     """How old each chunk is taken to be when it comes."""
-    return NOW - stamps - list(map(Epoch().shift_s, stamps, NOW))
+    return NOW - stamps - list(map(Epoch().shift_s, stamps, NOW, strict=False))
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ def time_table(table: Table, rows: int, given_hz: float | None) -> Timing:
         lost = np.diff(index, prepend=-1) - 1
         return Timing(rate_hz, index, describe_loss(lost, rate_hz))
 
-    check_size(1, index[-1])
+    check_size(1, int(index[-1]))
     stamp_of_sample = np.full(index[-1] + 1, np.nan)
     stamp_of_sample[index] = stamps_s
     placement = place(stamp_of_sample, rate_hz)

@@ -103,7 +103,7 @@ def calibrate(
         say(line)
 
 
-def _trials_folder(profile: Path, paradigm: "Paradigm", refreshing: bool) -> Path:
+def _trials_folder(profile: Path, paradigm: Paradigm, refreshing: bool) -> Path:
     """Beside the profile: an interrupted calibration's folder, or else a new one."""
     from occipita.app.engine.trials import plan_trials
 

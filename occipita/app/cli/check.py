@@ -70,7 +70,7 @@ def check(
         raise UserError("The rig is not ready. Follow the advice under each FAIL.")
 
 
-def _display(paradigm: "Paradigm", settings: "PresenterSettings") -> Iterator["Finding"]:
+def _display(paradigm: Paradigm, settings: PresenterSettings) -> Iterator[Finding]:
     from occipita.app.checks import Finding, display_findings
     from occipita.stimulus.display_check import list_monitors
 
@@ -81,12 +81,12 @@ def _display(paradigm: "Paradigm", settings: "PresenterSettings") -> Iterator["F
 
 
 def _rig(
-    connect: Callable[[], "Amplifier"],
-    paradigm: "Paradigm",
-    settings: "PresenterSettings | None",
+    connect: Callable[[], Amplifier],
+    paradigm: Paradigm,
+    settings: PresenterSettings | None,
     photodiode: str | None,
     accepted: bool,
-) -> Iterator["Finding"]:
+) -> Iterator[Finding]:
     from occipita.acquisition.labels import require_labels
     from occipita.app.checks import Finding, photodiode_findings, signal_findings
 
@@ -107,7 +107,7 @@ def _rig(
         yield Finding(topic, "fail", str(error))
 
 
-def _print(finding: "Finding") -> str:
+def _print(finding: Finding) -> str:
     head = f"{MARKS[finding.state]:6}{finding.topic:9}"
     margin = " " * len(head)
     for first, text in ((head, finding.text), (margin, finding.advice)):

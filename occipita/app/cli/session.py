@@ -32,7 +32,7 @@ from occipita.errors import UserError
 from occipita.folders import data_folder, dated_folder
 from occipita.paradigm import Paradigm
 from occipita.progress import Progress
-from occipita.stimulus.settings import FIRST_MONITOR
+from occipita.stimulus.settings import FIRST_MONITOR, require_psychopy
 
 UNATTENDED_WAIT_S = 20.0  # for an amplifier, when nobody is there to press Ctrl-C
 
@@ -64,6 +64,8 @@ def make_settings(
 ) -> Settings:
     if not headless and not has_screen():
         raise UserError("There is no screen here to show the flicker on. Add --headless.")
+    if not headless:
+        require_psychopy()
     return Settings(
         paradigm,
         amplifier,

@@ -73,7 +73,7 @@ def simulate(
                 pass
 
 
-def direct(person: "SimulatedAmplifier", line: str) -> None:
+def direct(person: SimulatedAmplifier, line: str) -> None:
     """Carry out one typed line. A target's label wins over a direction of the same name."""
     word, _, amount = line.partition(" ")
     plain = {

@@ -30,7 +30,7 @@ def run_app() -> None:
     _run(open_window())
 
 
-def run_review(replay: "Replay") -> None:
+def run_review(replay: Replay) -> None:
     window = open_window("Review")
     window.review.open_file(replay.path, replay)
     _run(window)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from PySide6.QtCore import Qt, QUrl, Signal
 from PySide6.QtGui import QDesktopServices, QKeyEvent, QPainter, QPaintEvent
@@ -31,10 +31,9 @@ GAP = 12
 
 # A widget or a layout, alone or with its share of the spare room; None is empty room.
 Item = QWidget | QLayout | tuple[QWidget | QLayout, int] | None
-Box = TypeVar("Box", bound=QBoxLayout)
 
 
-def _fill(box: Box, items: Iterable[Item], gap: int) -> Box:
+def _fill[Box: QBoxLayout](box: Box, items: Iterable[Item], gap: int) -> Box:
     box.setContentsMargins(0, 0, 0, 0)
     box.setSpacing(gap)
     for item in items:

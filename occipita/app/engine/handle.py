@@ -114,7 +114,7 @@ class Engine:
         shown[lost] = np.nan
         return Traces(shown[-round(seconds * rate_hz) :], names, rate_hz)
 
-    def quality(self) -> "list[Quality] | None":
+    def quality(self) -> list[Quality] | None:
         """Each electrode's state over the last few seconds."""
         from occipita.acquisition.quality import assess
 

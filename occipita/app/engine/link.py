@@ -44,6 +44,6 @@ class Link:
         while True:
             try:
                 message = self._pipe.recv()
-            except (EOFError, OSError):
+            except EOFError, OSError:
                 return receive(None)
             receive(message)

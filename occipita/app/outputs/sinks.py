@@ -3,10 +3,11 @@
 import os
 import socket
 import time
-from typing import Any, Protocol
+from typing import Protocol
 
 import pylsl
 
+from occipita.app.outputs.keyboard import open_keyboard
 from occipita.app.outputs.message import Message
 from occipita.errors import UserError
 from occipita.lsl import configure
@@ -83,31 +84,12 @@ class KeySink:
             raise UserError(
                 'No target has a key to press. Add a line such as key = "up" to its [[targets]].'
             )
-        try:
-            from pynput import keyboard
-        except ModuleNotFoundError as error:
-            raise UserError("Key presses need pynput: pip install 'occipita[keys]'.") from error
-        except ImportError as error:
-            raise UserError("Key presses need a desktop. On Linux, use an X11 one.") from error
-        self._keyboard = keyboard.Controller()
-        self._chords = {label: _chord(text, keyboard.Key) for label, text in bound.items()}
+        self._keyboard = open_keyboard()
+        self._chords = {label: self._keyboard.chord(text) for label, text in bound.items()}
 
     def send(self, message: Message) -> None:
         if message.acts and message.label in self._chords:
-            with self._keyboard.pressed(*self._chords[message.label]):
-                time.sleep(0.03)  # programs that poll the keyboard miss a shorter tap
+            self._keyboard.tap(self._chords[message.label])
 
     def close(self) -> None:
-        pass
-
-
-def _chord(text: str, named: Any) -> list[Any]:
-    """The keys of "a", "up" or "ctrl+z"."""
-    parts = [text] if len(text) == 1 else [part.strip() for part in text.split("+")]
-    try:
-        return [part if len(part) == 1 else named[part.lower()] for part in parts]
-    except KeyError:
-        raise UserError(
-            f"There is no key {text!r}. Use a character, a name such as up, space or enter, "
-            "or a chord such as ctrl+z."
-        ) from None
+        self._keyboard.close()

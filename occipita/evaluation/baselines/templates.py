@@ -27,7 +27,7 @@ class Templates:
     def by_start(self, windows: Windows) -> Iterator[tuple[Ints, Floats]]:
         """The rows that share a start, with their templates (targets, channels, samples)."""
         for start in np.unique(windows.start[windows.start != UNKNOWN]):
-            at = self._in_phase_with(start)
+            at = self._in_phase_with(int(start))
             rows = np.flatnonzero(windows.start == start)
             yield rows, centre(self._mean[..., at : at + self._samples])
 

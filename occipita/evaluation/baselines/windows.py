@@ -21,10 +21,10 @@ class Windows:
     def __len__(self) -> int:
         return len(self.eeg)
 
-    def __getitem__(self, rows: Any) -> "Windows":
+    def __getitem__(self, rows: Any) -> Windows:
         return Windows(self.eeg[rows], self.start[rows])
 
-    def holding(self, eeg: Floats) -> "Windows":
+    def holding(self, eeg: Floats) -> Windows:
         return replace(self, eeg=eeg)
 
 

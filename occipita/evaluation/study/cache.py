@@ -51,14 +51,14 @@ class Cache:
     def result(self, key: str) -> dict[str, Any] | None:
         try:
             return json.loads((self._folder / f"{key}.json").read_bytes())
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return None
 
     def weights(self, key: str) -> dict[str, np.ndarray] | None:
         try:
             with (self._folder / f"{key}.npz").open("rb") as file:
                 return dict(np.load(file))
-        except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+        except OSError, ValueError, EOFError, zipfile.BadZipFile:
             return None
 
     def keep_result(self, key: str, result: dict[str, Any]) -> None:

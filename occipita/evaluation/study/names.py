@@ -24,7 +24,7 @@ class Decoder:
     strategy: str
 
     @classmethod
-    def named(cls, name: str) -> "Decoder":
+    def named(cls, name: str) -> Decoder:
         method, _, strategy = name.removeprefix("tegan+").partition("/")
         return cls(name, method, name.startswith("tegan+"), strategy)
 

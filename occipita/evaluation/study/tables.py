@@ -88,7 +88,7 @@ def _figures(pool: Pool) -> Iterator[dict[str, Any]]:
                 "timing": timing,
                 "windows": counts.sum(),
                 "accuracy_pct": 100 * accuracy,
-                "itr_bits_per_min": itr(accuracy, cued.sum(), selection_s),
+                "itr_bits_per_min": itr(accuracy, int(cued.sum()), selection_s),
             }
     if replay := pool.results[0].get("replay"):
         percent = 100 / (replay["trials"] or np.nan)

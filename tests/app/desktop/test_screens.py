@@ -4,6 +4,7 @@ import threading
 from contextlib import contextmanager
 from itertools import combinations
 from math import dist
+from types import SimpleNamespace
 
 import numpy as np
 import pylsl
@@ -16,7 +17,6 @@ from occipita.app.board import Page, Phrasebook
 from occipita.app.desktop.dialogs import PhrasebookDialog
 from occipita.app.desktop.main import follow, showing_errors
 from occipita.app.desktop.pages.needs import HELP
-from occipita.app.desktop.sound import Voice
 from occipita.app.desktop.tasks import Task
 from occipita.app.desktop.theme import DARK, LIGHT, colors
 from occipita.app.desktop.widgets.evidence import Evidence
@@ -37,7 +37,7 @@ def test_the_first_window_imports_nothing_slow():
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
-    slow = {"scipy", "mne", "pandas", "torch", "onnxruntime", "psychopy", "PyQt6", "pylsl"}
+    slow = {"scipy", "mne", "pandas", "torch", "onnxruntime", "psychopy", "pylsl"}
     assert not slow & set(loaded.stdout.split())
 
 
@@ -146,10 +146,9 @@ def test_nothing_hides_a_call_for_help(operator, window):
 
 
 def test_the_board_speaks_what_was_chosen(operator, window):
-    pytest.importorskip("PySide6.QtTextToSpeech", exc_type=ImportError)
     page, words = window.needs, []
-    page.voice = Voice(page, "mock")  # Qt's own silent engine
-    page.voice.speech.sayingWord.connect(lambda word, *_: words.append(word))
+    page.voice = SimpleNamespace(available=True, say=words.append)
+    page.speak.setChecked(True)
     window.go("Needs board")
     page.running = True
     yes = page.board.labels[0]

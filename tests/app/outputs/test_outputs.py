@@ -1,12 +1,8 @@
 import json
-import os
 import socket
-import subprocess
-import sys
 import threading
 import time
 from contextlib import closing
-from importlib.util import find_spec
 
 import pylsl
 import pytest
@@ -130,29 +126,3 @@ def test_the_python_api_releases_and_raises_when_the_heartbeat_stops(broadcast):
 def test_keys_need_a_binding():
     with pytest.raises(UserError, match="key ="):
         sinks.KeySink(load_paradigm())
-
-
-TYPIST = """
-import queue
-from pynput import keyboard
-from occipita.app.outputs.message import Message
-from occipita.app.outputs.sinks import KeySink
-from occipita.paradigm import load_paradigm
-
-seen = queue.SimpleQueue()
-with keyboard.Listener(on_release=lambda key: seen.put(key)):
-    sink = KeySink(load_paradigm("arrows"))
-    while seen.empty():  # until the listener is listening
-        sink.send(Message("release", "down"))
-        sink.send(Message("press", "up"))
-    print(seen.get())
-"""
-
-
-@pytest.mark.skipif(not find_spec("pynput"), reason="the keys extra is not installed")
-def test_a_press_taps_its_key(display):
-    environment = os.environ | {"DISPLAY": display}
-    run = subprocess.run(
-        [sys.executable, "-c", TYPIST], env=environment, capture_output=True, text=True, timeout=60
-    )
-    assert run.stdout.strip() == "Key.up", run.stderr

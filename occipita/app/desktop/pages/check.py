@@ -107,7 +107,7 @@ class CheckPage(Page):
         if self._hurry and self._steady >= STEADY_CHECKS and self.next_button.isEnabled():
             self._next()
 
-    def _show_qualities(self, qualities: "list[Quality]") -> None:
+    def _show_qualities(self, qualities: list[Quality]) -> None:
         from occipita.acquisition.quality import overall_advice
 
         wanted = set(map(normalise, self.session.paradigm.channels))
@@ -150,7 +150,7 @@ class CheckPage(Page):
     def _check_display(self) -> None:
         setup, paradigm = self.session.setup, self.session.paradigm
 
-        def check(_: object) -> "list[Finding]":
+        def check(_: object) -> list[Finding]:
             from occipita.app.checks import display_findings
             from occipita.stimulus.settings import PresenterSettings
 
@@ -160,7 +160,7 @@ class CheckPage(Page):
         self.display.say("Measuring…", "muted")
         self._display_task.start(check, self._show_findings)
 
-    def _show_findings(self, findings: "list[Finding]") -> None:
+    def _show_findings(self, findings: list[Finding]) -> None:
         worst = max((each.state for each in findings), key=list(FINDING_TONES).index)
         text = " ".join(f"{each.text} {each.advice}".strip() for each in findings)
         self.display.say(text, FINDING_TONES[worst])

@@ -11,9 +11,9 @@ from occipita.app.desktop.pages.page import Page
 from occipita.app.desktop.pages.trials import PauseButton
 from occipita.app.desktop.parts import Button, Label, Table, card, column, row
 from occipita.app.desktop.session import Session
-from occipita.app.desktop.sound import Voice
 from occipita.app.desktop.widgets.preview import Preview
 from occipita.app.engine.messages import Captions, Closed, Finished, Look, Snapshot
+from occipita.app.outputs.speech import Voice
 from occipita.decoder.steps import Command
 
 HELP = "The participant is calling for help."
@@ -36,7 +36,7 @@ class NeedsPage(Page):
         self.log.setAccessibleName("What was said")
         self.speak = QCheckBox("Say it aloud")
         self.speak.setChecked(True)
-        self.voice = Voice(self)
+        self.voice = Voice()
         self.running = False
         self.board = Board(Phrasebook(), ())
         self._phrasebook = Phrasebook()

@@ -90,7 +90,7 @@ class Player(QStackedWidget):
         for task in (loading, exporting):
             task.busy_changed.connect(self._offer)
 
-    def open_file(self, path: Path, profiles: Sequence[Entry], decoded: "Replay | None") -> None:
+    def open_file(self, path: Path, profiles: Sequence[Entry], decoded: Replay | None) -> None:
         self.shut()
         self.path, self._profiles, self._options = path, profiles, {}
         if decoded:
@@ -159,12 +159,12 @@ class Player(QStackedWidget):
         if self.replay is None or self.time_s >= self.replay.recording.duration_s:
             self._pause()
 
-    def _decode(self, options: dict[str, Any], decoded: "Replay | None" = None) -> None:
+    def _decode(self, options: dict[str, Any], decoded: Replay | None = None) -> None:
         """`options` are keywords of `replay_file`."""
         path, self._options = self.path, options
         assert path
 
-        def decode(progress: Progress) -> "tuple[Replay, Floats]":
+        def decode(progress: Progress) -> tuple[Replay, Floats]:
             from occipita.app.replay import replay_file
             from occipita.decoder.frontend import prepare
 
@@ -195,7 +195,7 @@ class Player(QStackedWidget):
         self._meter.setVisible(self._loading.busy)
         self.export_button.setEnabled(self.replay is not None and not self._exporting.busy)
 
-    def _show_replay(self, replay: "Replay", eeg: Floats) -> None:
+    def _show_replay(self, replay: Replay, eeg: Floats) -> None:
         self.replay, self._eeg, paradigm = replay, eeg, replay.paradigm
         presses = [command for command in replay.steps.commands if command.kind == "press"]
         result = judge(presses, replay.cues, len(paradigm.targets))

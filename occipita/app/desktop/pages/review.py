@@ -75,7 +75,7 @@ class ReviewPage(Page):
         self.profiles.activated.connect(lambda: self._report(self._profile()))
         session.changed.connect(self._follow_participant)
 
-    def open_file(self, path: Path, decoded: "Replay | None" = None) -> None:
+    def open_file(self, path: Path, decoded: Replay | None = None) -> None:
         self._views.setCurrentWidget(self.player)
         self.player.open_file(path, self._profiles, decoded)
         self.reload()

@@ -9,7 +9,7 @@ import numpy as np
 from PySide6.QtCore import QEvent, QSize, Qt
 
 # isort: split
-import pyqtgraph as pg  # after PySide6, or it would take the PyQt6 that PsychoPy brings
+import pyqtgraph as pg  # after PySide6, so that it takes no other Qt that is installed
 
 from occipita.app.desktop.theme import color
 from occipita.arrays import Floats
