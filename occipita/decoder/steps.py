@@ -20,6 +20,14 @@ class Command:
 
 
 @dataclass(frozen=True)
+class SignalNotice:
+    """Something about the EEG that the operator should know, in a sentence with its remedy."""
+
+    time_s: float
+    text: str
+
+
+@dataclass(frozen=True)
 class Steps:
     """One row for each 0.04 s step that a call to the pipeline completed."""
 
@@ -29,6 +37,7 @@ class Steps:
     valid: Bools  # (steps,): false in a gap or an artefact
     locked: Bools  # (steps,): whether the flicker's phase was of use
     commands: tuple[Command, ...]
+    notices: tuple[SignalNotice, ...] = ()
 
     def __len__(self) -> int:
         return len(self.time_s)
@@ -42,4 +51,5 @@ def join_steps(parts: Sequence[Steps]) -> Steps:
         np.concatenate([part.valid for part in parts]),
         np.concatenate([part.locked for part in parts]),
         tuple(command for part in parts for command in part.commands),
+        tuple(notice for part in parts for notice in part.notices),
     )

@@ -32,6 +32,7 @@ class Scene:
     title: str = ""
     message: str = ""
     fault: str = ""
+    banner: str = ""  # such as a call for help: large, and shown whatever else the scene holds
     done: float | None = None  # a progress bar, from 0 to 1
     hidden: bool = False
 

@@ -53,7 +53,7 @@ class Settings:
 
 @dataclass(frozen=True)
 class Outputs:
-    lsl: bool = True
+    lsl: bool = False  # anyone on the network can read LSL
     json: bool = False  # lines on standard output
     udp: tuple[str, int] | None = None  # host and port
     keys: bool = False
