@@ -19,7 +19,13 @@ from occipita.paradigm import Paradigm
 if TYPE_CHECKING:
     from occipita.decoder.profile import Profile
 
-TITLES = {"live": "Live session", "demo": "Demo with a simulated participant", "replay": "Replay"}
+TITLES = {
+    "live": "Live session",
+    "test": "Cued test",
+    "demo": "Demo with a simulated participant",
+    "replay": "Replay",
+}
+MOST_LISTED = 6  # targets that a subtitle names
 RESULTS = {
     "hit": "✓ Hit",
     "wrong": "✕ Wrong",
@@ -28,8 +34,14 @@ RESULTS = {
 }
 
 
-def calibration_report(profile: Profile, notes: Sequence[str] = ()) -> str:
-    """`notes` are those of the recordings that it was calibrated on."""
+def calibration_report(
+    profile: Profile,
+    notes: Sequence[str] = (),
+    *,
+    participant: str | None = None,
+    paradigm_name: str | None = None,
+) -> str:
+    """A profile's verdict as a page. `notes` are those of the recordings that it was fitted on."""
     verdict, paradigm, targets = profile.verdict, profile.paradigm, profile.verdict.targets
     labels = [f"{target.label} (weak)" if target.weak else target.label for target in targets]
     weak = [target.weak for target in targets]
@@ -64,8 +76,8 @@ def calibration_report(profile: Profile, notes: Sequence[str] = ()) -> str:
         _setup_section(paradigm, setup),
     ]
     return page(
-        "Calibration",
-        _subtitle(paradigm=paradigm),
+        _title("Calibration", participant),
+        _subtitle(paradigm, paradigm_name),
         lead=verdict.summary,
         tiles=tiles,
         notes=[*verdict.advice, *notes],
@@ -91,10 +103,11 @@ def session_report(session: Session) -> str:
         header = ["Time", "Cue", "Result", "Sent", "Response"]
         sections.append(Section("Trials", table(header, map(_trial_row, trials))))
     setup = {"decoder": session.decoder, "provider": session.provider, **session.details}
+    participant, paradigm_name = setup.pop("participant", None), setup.pop("paradigm", None)
     sections.append(_setup_section(paradigm, setup))
     return page(
-        TITLES[session.kind],
-        _subtitle(length(session.duration_s), paradigm=paradigm),
+        _title(TITLES[session.kind], participant),
+        _subtitle(paradigm, paradigm_name, length(session.duration_s)),
         tiles=_session_tiles(session, summary),
         notes=session.notes,
         sections=sections,
@@ -134,10 +147,20 @@ def _trial_row(outcome: Outcome) -> list[str]:
     ]
 
 
-def _subtitle(*facts: str, paradigm: Paradigm) -> str:
+def _title(kind: str, participant: str | None) -> str:
+    return f"{kind}: {participant}" if participant else kind
+
+
+def _subtitle(paradigm: Paradigm, name: str | None, *facts: str) -> str:
+    """A paradigm with no name is known by its targets."""
     targets = counted(len(paradigm.targets), "target")
+    if name:
+        described = f"Paradigm {name} · {targets}"
+    else:
+        more = ", …" if len(paradigm.labels) > MOST_LISTED else ""
+        described = f"{targets} ({', '.join(paradigm.labels[:MOST_LISTED])}{more})"
     electrodes = counted(len(paradigm.channels), "electrode")
-    return " · ".join([*facts, targets, electrodes, f"reported {datetime.now():%Y-%m-%d %H:%M}"])
+    return " · ".join([described, electrodes, *facts, f"reported {datetime.now():%Y-%m-%d %H:%M}"])
 
 
 def _window_tile(accuracy: float, paradigm: Paradigm) -> Tile:

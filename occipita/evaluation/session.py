@@ -24,9 +24,12 @@ def decoded_classes(probability: Floats) -> Ints:
 
 @dataclass(frozen=True)
 class Session:
-    """What the pipeline put out, and how it was run. `details` are flat JSON values."""
+    """What the pipeline put out, and how it was run. `details` are flat JSON values.
 
-    kind: str  # live, demo or replay
+    The details `participant` and `paradigm` are names, which head the report.
+    """
+
+    kind: str  # live, test, demo or replay
     paradigm: Paradigm
     steps: Steps
     decoder: str
