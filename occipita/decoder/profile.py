@@ -24,7 +24,8 @@ from occipita.frames import Frames
 from occipita.paradigm import Paradigm, load_paradigm, paradigm_toml
 from occipita.recording import Event, Recording
 
-FORMAT = 1
+FORMAT = 2  # of a session's copy. A whole profile is still written in format 1
+DECODING_FILES = ("paradigm.toml", "evidence.npz", "network.onnx")
 OPTIONAL_FILES = ("recording-*.npz", "network.onnx", "weights.npz")
 ARRAYS = ("use", "covariance", "alpha", "true_hz", "patterns", "kernels", "bias")
 
@@ -117,20 +118,38 @@ def load_profile(folder: Path) -> Profile:
             )
         if not manifest["network_hz"]:
             return profile
+        profile = replace(
+            profile,
+            network=NetworkModel((folder / "network.onnx").read_bytes()),
+            network_hz=tuple(manifest["network_hz"]),
+            network_share=manifest["network_share"],
+        )
+        if manifest.get("decoding_only"):
+            return profile
         with np.load(folder / "weights.npz") as weights:
-            return replace(
-                profile,
-                network=NetworkModel((folder / "network.onnx").read_bytes()),
-                network_hz=tuple(manifest["network_hz"]),
-                network_share=manifest["network_share"],
-                weights=dict(weights),
-            )
+            return replace(profile, weights=dict(weights))
+
+
+def copy_for_decoding(source: Path, into: Path) -> None:
+    """Copy what a replay needs to the new folder `into`: no EEG, weights, report or other files."""
+    with _reading(source) as manifest:
+        manifest |= {"format": FORMAT, "decoding_only": True, "recordings": []}
+    into.mkdir(parents=True)
+    for name in DECODING_FILES:
+        if (source / name).exists():
+            shutil.copyfile(source / name, into / name)
+    (into / "manifest.json").write_text(json.dumps(manifest, indent=1), encoding="utf-8")
 
 
 def load_recordings(folder: Path) -> list[Recording]:
     """The person's calibration recordings, oldest first."""
     recordings = []
     with _reading(folder) as manifest:
+        if manifest.get("decoding_only"):
+            raise UserError(
+                f"{folder} is a session's copy of a profile. It can decode, but holds no "
+                "calibration trials. Give the profile that it was copied from."
+            )
         for index, kept in enumerate(manifest["recordings"]):
             with np.load(folder / f"recording-{index + 1}.npz") as arrays:
                 lit = "flip_s" in arrays
@@ -156,7 +175,7 @@ def _identity(paradigm: Paradigm) -> list[Any]:
 def _write(profile: Profile, folder: Path, recordings: Sequence[Recording], report: str) -> None:
     model = profile.evidence
     manifest = {
-        "format": FORMAT,
+        "format": 1,
         "version": __version__,
         "refresh_hz": profile.refresh_hz,
         "amplifier": profile.amplifier,
