@@ -1,5 +1,6 @@
 """Decode a recording with the pipeline that runs live."""
 
+import json
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,7 +13,8 @@ from occipita.acquisition.files.read import read_contents
 from occipita.acquisition.session import read_journal
 from occipita.app.limits import check_decoder, check_settings
 from occipita.app.profiles import differences, paradigm_for
-from occipita.app.results import Results, check_replay_output
+from occipita.app.results import Results, check_replay_output, name_of_paradigm
+from occipita.app.signal_notes import SignalNotes
 from occipita.decoder import pipeline
 from occipita.decoder.profile import Profile, load_profile
 from occipita.decoder.steps import Steps
@@ -78,7 +80,13 @@ def replay_file(
     started_s = time.perf_counter()
     with threadpool_limits(1, "blas"):  # on a busy machine, its threads wait for one another
         steps, provider = pipeline.replay(recording, chosen, fitted, decoder, controls, progress)
+    if paradigm is None:
+        paradigm_name = ran_with.get("paradigm_name") if recording.paradigm or fitted else "default"
+    else:
+        paradigm_name = None if isinstance(paradigm, Paradigm) else name_of_paradigm(paradigm)
     details = {
+        "participant": _participant_beside(path) if recording.paradigm else None,
+        "paradigm": paradigm_name,
         "recording": path.name,
         "profile": str(profile) if profile else None,
         "sampling_rate_hz": recording.rate_hz,
@@ -86,7 +94,7 @@ def replay_file(
         "repeat_interval_s": repeat_s,
         "decoding_time_s": round(time.perf_counter() - started_s, 3),
     }
-    notes = [*recording.notes, *notes]
+    notes = [*recording.notes, *notes, *SignalNotes(steps.notices).lines]
     return Replay(
         path, recording, chosen, fitted, profile, decoder, provider, steps, cues, notes, details
     )
@@ -115,6 +123,14 @@ def _profile_beside(session: Path) -> Path:
             "Put it back, or name a profile with --profile."
         )
     return folder
+
+
+def _participant_beside(session: Path) -> str | None:
+    """From the session's summary. The recording itself names nobody, so that it can be shared."""
+    try:
+        return json.loads((session.parent / "summary.json").read_bytes()).get("participant")
+    except OSError, ValueError, AttributeError:
+        return None
 
 
 def _paradigm(

@@ -19,7 +19,7 @@ from occipita.folders import check_writable
 from occipita.paradigm import Paradigm
 from occipita.recording import Cue
 
-__all__ = ["Results", "check_output", "check_replay_output", "describe"]
+__all__ = ["Results", "check_output", "check_replay_output", "describe", "name_of_paradigm"]
 
 RESULT_FILES = ("windows.csv", "commands.csv", "summary.json", "report.html")
 
@@ -39,6 +39,11 @@ def check_replay_output(folder: Path, overwrite: bool = False) -> None:
         raise UserError(f"{folder} is a session or a profile. Choose another output folder.")
     if not overwrite and (name := _first_of(folder, *RESULT_FILES)):
         raise UserError(f"{folder} already holds {name}. Choose another, or add --overwrite.")
+
+
+def name_of_paradigm(source: str | Path | None) -> str | None:
+    """What reports call a preset or a file. A file's folder would give away the user's name."""
+    return Path(source).name.removesuffix(".toml") if source else None
 
 
 class Results:

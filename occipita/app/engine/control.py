@@ -15,6 +15,7 @@ from occipita.app.engine.messages import Adjust, Decoding, Live, Notice
 from occipita.app.engine.stage import Stage
 from occipita.app.limits import check_settings
 from occipita.app.results import Results
+from occipita.app.signal_notes import SignalNotes
 from occipita.decoder.pipeline import Pipeline
 from occipita.decoder.steps import Command, Steps
 from occipita.errors import UserError
@@ -59,6 +60,7 @@ class Control:
             outputs=request.outputs,
         )
         self.cues: list[Cue] = []
+        self.notes = SignalNotes()
         self.delays = Delays()  # from each batch's arrival to its commands' dispatch
 
     def run(self) -> bool:
@@ -139,6 +141,9 @@ class Control:
         late = any(c.kind == "skip" for c in batch.controls) if len(batch.samples) else None
         excused = self._front.paused or bool(self._intake.fault)
         self._blindness.update(monotonic(), int(steps.valid.sum()), late, excused)
+        self.notes.add(steps.notices)
+        for notice in steps.notices:
+            self._front.tell(Notice(notice.text))
 
     def _watch_over(self) -> None:
         """Call for help, once, if a fault lasts. Suggest a rest now and then."""

@@ -18,7 +18,7 @@ from occipita.app.engine.trials import check_apart
 from occipita.app.limits import check_decoder, check_settings
 from occipita.app.log import explain
 from occipita.app.profiles import paradigm_for
-from occipita.app.results import Results, check_output
+from occipita.app.results import Results, check_output, name_of_paradigm
 from occipita.decoder.pipeline import Pipeline
 from occipita.decoder.profile import Profile, load_profile
 from occipita.errors import UserError
@@ -29,6 +29,8 @@ SAME_REFRESH = 0.01  # 59.94 Hz is 60 Hz
 
 def run_live(rig: Rig, request: Live) -> Finished:
     front, folder, stream = rig.front, request.folder, rig.amplifier.stream
+    kind = "test" if request.test and request.kind == "live" else request.kind
+    paradigm_name = name_of_paradigm(request.paradigm_name)
     check_output(folder)
     check_apart(folder, request.profile)
     check_settings(request.budget_per_min, request.repeat_s)
@@ -61,22 +63,25 @@ def run_live(rig: Rig, request: Live) -> Finished:
             paradigm,
             folder / "session.xdf",
             decodes=True,
-            kind=request.kind,
+            kind=kind,
             decoder=request.decoder,
+            paradigm_name=paradigm_name,
             profile=request.profile and str(request.profile),
         )
         control = Control(front, stage, intake, pipeline, dispatch, results, request)
         completed, error = _run(rig, control, intake)
     front.show(status="Saving the session.", decoding=None, trials=None)
     front.publish()
+    ending = [f"Control ended early. {error}"] if error else []
+    names = {"participant": request.participant, "paradigm": paradigm_name}
     try:
         summary = results.finish(
-            kind=request.kind,
+            kind=kind,
             provider=pipeline.provider,
             decoder=request.decoder if profile else "uncalibrated",
             cues=control.cues,
-            notes=[*_notes(rig), *([f"Control ended early. {error}"] if error else [])],
-            details=_details(rig, control, dispatch) | {"calibrated": profile is not None},
+            notes=[*_notes(rig), *control.notes.lines, *ending],
+            details=names | _details(rig, control, dispatch) | {"calibrated": profile is not None},
         )
     except OSError as failure:
         summary, error = None, error or explain(failure)

@@ -102,7 +102,9 @@ class Live:
     outputs: Outputs = Outputs()
     test: CuedTest | None = None
     seconds: float | None = None
-    kind: str = "live"  # the summary's and the report's name for it
+    kind: str = "live"  # the summary's and the report's name for it; with a `test`, "test"
+    participant: str | None = None  # a name or a code, for the summary and the report
+    paradigm_name: str | None = None  # a preset's name or a file's path; only its stem is kept
 
 
 @dataclass(frozen=True)
