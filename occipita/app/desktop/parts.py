@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import Qt, QUrl, Signal
+from PySide6.QtCore import QEvent, QObject, Qt, QUrl, Signal
 from PySide6.QtGui import QDesktopServices, QKeyEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
+    QAbstractSpinBox,
     QBoxLayout,
     QComboBox,
     QFrame,
@@ -28,6 +29,7 @@ from occipita.errors import UserError
 from occipita.evaluation.wording import UNKNOWN
 
 GAP = 12
+STEPPING_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
 
 # A widget or a layout, alone or with its share of the spare room; None is empty room.
 Item = QWidget | QLayout | tuple[QWidget | QLayout, int] | None
@@ -88,6 +90,26 @@ def set_tone(widget: QWidget, tone: Tone) -> None:
     if widget.property("tone") != tone:
         widget.setProperty("tone", tone)
         widget.style().polish(widget)
+
+
+def is_stray_input(widget: QObject, event: QEvent) -> bool:
+    """Whether a wheel turn or a single key would change a number or a closed list.
+
+    Settings take effect at once, so a number must be typed or clicked, and a list opened first.
+    """
+    if not isinstance(widget, QAbstractSpinBox | QComboBox):
+        return False
+    if event.type() == QEvent.Type.Wheel:
+        return True
+    if not isinstance(event, QKeyEvent) or event.type() != QEvent.Type.KeyPress:
+        return False
+    if event.modifiers() & Qt.KeyboardModifier.AltModifier and isinstance(widget, QComboBox):
+        return False  # Alt+Down opens it
+    if isinstance(widget, QAbstractSpinBox) or widget.isEditable():
+        return event.key() in STEPPING_KEYS
+    jumps = (Qt.Key.Key_Left, Qt.Key.Key_Right, Qt.Key.Key_Home, Qt.Key.Key_End)
+    searches = event.text().isprintable() and bool(event.text().strip())
+    return event.key() in (*STEPPING_KEYS, *jumps) or searches
 
 
 class Label(QLabel):

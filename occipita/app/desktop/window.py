@@ -4,7 +4,7 @@ from PySide6.QtCore import QEvent, QObject, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QIcon, QKeyEvent
 from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget
 
-from occipita.app.desktop.banner import Banner
+from occipita.app.desktop.banner import Banner, BannerHost
 from occipita.app.desktop.dialogs import Dialog, ask, confirm
 from occipita.app.desktop.pages.calibrate import CalibratePage
 from occipita.app.desktop.pages.check import CheckPage
@@ -14,7 +14,7 @@ from occipita.app.desktop.pages.needs import NeedsPage
 from occipita.app.desktop.pages.page import Page
 from occipita.app.desktop.pages.review import ReviewPage
 from occipita.app.desktop.pages.test import TestPage
-from occipita.app.desktop.parts import column, open_path, panel, row
+from occipita.app.desktop.parts import is_stray_input, open_path, panel, row
 from occipita.app.desktop.session import Session
 from occipita.app.desktop.sidebar import Sidebar
 from occipita.app.desktop.tasks import Task
@@ -49,8 +49,7 @@ class Window(QMainWindow):
         for page in pages:
             self._stack.addWidget(page)
             page.go.connect(self.go)
-        body = column(banner, (self._stack, 1))
-        body.setContentsMargins(18, 12, 18, 14)
+        body = BannerHost(self._stack, banner)
         self.setCentralWidget(panel(row(self.sidebar, (body, 1), gap=0)))
         self.resize(USUAL_SIZE.boundedTo(self.screen().availableSize() - QSize(0, 32)))
         self.setMinimumSize(980, 600)
@@ -60,6 +59,7 @@ class Window(QMainWindow):
         self._activity: str | None = None
         self._had_screen, self._could_start = True, False
         self._outage = ""  # the alarm's text, if a fault that may pass raised it
+        self._in_control = False  # the work in hand has got as far as decoding
         self.leaving = False
         self.connect_page.repeated.connect(self.check.hurry)
         session.ticked.connect(self._ticked)
@@ -89,6 +89,9 @@ class Window(QMainWindow):
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         """Escape stops the flicker even when a dialog or a list has the keyboard."""
+        if is_stray_input(watched, event):
+            event.ignore()  # so that a wheel still scrolls what is round the input
+            return True
         key = event.key() if isinstance(event, QKeyEvent) else None
         if key == Qt.Key.Key_Escape and event.type() == QEvent.Type.KeyPress:
             self.session.still()
@@ -113,6 +116,7 @@ class Window(QMainWindow):
             session.close(then=self.close)
         else:
             self.banner.dismiss()
+            self.banner.end_call()
             for task in self.findChildren(Task):
                 task.cancel()
             app = QApplication.instance()
@@ -128,8 +132,9 @@ class Window(QMainWindow):
             self._question = view.question
             if view.question:
                 self._question_dialog = ask(self, view.question, self._answer)
+        self._in_control |= view.decoding is not None
         mended = view.decoding and not view.decoding.suspended
-        if self._outage and mended and self.banner.text == self._outage:
+        if self._outage and mended and self.banner.message.text() == self._outage:
             self._outage = ""
             self.banner.dismiss()
             self.banner.tell("A fault has passed. Commands are being sent again.", "warn")
@@ -147,6 +152,7 @@ class Window(QMainWindow):
         self.session.send(Answer(choice))
 
     def _began(self, activity: str) -> None:
+        self._in_control = False
         self.banner.dismiss()
         if not (activity == "control" and self.page is self.needs):
             self.go(PAGE_OF[activity])
@@ -168,7 +174,8 @@ class Window(QMainWindow):
             case Notice(text, level):
                 banner.tell(text, "warn" if level == "warning" else "accent")
             case Finished("failed", text) | Closed(str(text)):
-                if self.session.activity == "control" and not banner.alarm.ringing:
+                cut_off = self.session.activity == "control" and self._in_control
+                if cut_off and not banner.alarm.ringing:  # an error in setting up rings nothing
                     banner.raise_alarm(text)
                 else:
                     banner.fail(text)

@@ -28,7 +28,7 @@ class Operator:
             pytest.fail(f"gave up: {view.phase}, {view.status!r}, {self.window.banner.text!r}")
 
     def click(self, button):
-        self.wait(lambda: button.isVisible() and button.isEnabled())
+        self.wait(lambda: button.isVisible() and button.isEnabled() and not button.size().isEmpty())
         self.qtbot.mouseClick(button, Qt.MouseButton.LeftButton)
 
     def go(self, title):
