@@ -1,10 +1,9 @@
-"""From the last sample pushed to LSL to its command received from LSL, with the dashboard or not.
+"""From the last sample pushed to LSL to its command given by `listen`, with the dashboard or not.
 
 Hold-to-repeat at every step gives 25 commands a second. The presenter has no window, since a
 virtual screen's software drawing would take a core that a real one does not.
 """
 
-import json
 import multiprocessing
 import tempfile
 import threading
@@ -18,10 +17,10 @@ import pylsl
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import PERSON, Figure, default_profile, percentile_ms, scratch
+from occipita.api import listen
 from occipita.app.cli import session
 from occipita.app.engine.handle import Engine
 from occipita.app.engine.messages import Live, Settings, Stream
-from occipita.app.outputs.sinks import MESSAGES_STREAM
 from occipita.app.simulated_rig import TICK_S, SimulatedRig
 from occipita.app.simulator import NAME
 from occipita.lsl import configure
@@ -67,14 +66,9 @@ def front(folder: Path, profile: Path, dashboard: bool) -> None:
 
 def receive(arrivals: list[tuple[float, float]]) -> None:
     """Note each command's time in the session, and when it arrived."""
-    inlet = pylsl.StreamInlet(pylsl.resolve_byprop("name", MESSAGES_STREAM, timeout=120)[0])
-    while True:
-        (text,), _ = inlet.pull_sample()
-        now_s, message = pylsl.local_clock(), json.loads(text)
-        if message["kind"] in ("press", "repeat"):
-            arrivals.append((message["time_s"], now_s))
-        elif message["kind"] == "end":
-            return
+    for command in listen(wait_s=120):
+        if command.kind != "release":
+            arrivals.append((command.time_s, pylsl.local_clock()))
 
 
 def measure(dashboard: bool) -> list[float]:

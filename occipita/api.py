@@ -6,72 +6,68 @@ for command in listen():
     print(command.label)
 """
 
-import json
 import math
 import queue
 import threading
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from time import monotonic, sleep
 
-import pylsl
-from pylsl.util import LostError
-from pylsl.util import TimeoutError as LslTimeout
-
+from occipita.app.outputs.local import Subscription
 from occipita.app.outputs.message import STALE_S, Message
-from occipita.app.outputs.sinks import MESSAGES_STREAM
+from occipita.app.outputs.rendezvous import running_endpoints
 from occipita.decoder.steps import Command
 from occipita.errors import UserError
-from occipita.lsl import configure
 
 __all__ = ["Command", "ControlLost", "listen"]
 
+SEARCH_S = 0.1  # between looks for a decoder
+
 
 class ControlLost(ConnectionError):
-    """The decoder died, hung or went out of reach. Halt whatever it was steering."""
+    """The decoder died or hung. Halt whatever it was steering."""
 
 
 def listen(wait_s: float = math.inf, silence_s: float = 1.0) -> Iterator[Command]:
     """Connect to the running decoder, waiting up to `wait_s` for one, and iterate its commands.
 
+    Only a decoder that this account runs on this machine is found.
+
     The iterator ends when control ends, and raises ControlLost after `silence_s` with no
     heartbeat. Either way, a held target is released first. Presses and repeats that your loop
     was too slow to take in time are dropped.
     """
-    configure()
-    deadline_s = pylsl.local_clock() + wait_s
-    while (inlet := _connect()) is None:
-        if pylsl.local_clock() > deadline_s:
-            raise UserError("No decoder was found. Start `occipita live`, with its LSL output on.")
-    return _commands(_Inbox(inlet, silence_s))
+    deadline_s = monotonic() + wait_s
+    while (subscription := _connect()) is None:
+        if monotonic() >= deadline_s:
+            raise UserError(
+                "No decoder was found. Start `occipita live`, or control in the app, on this "
+                "machine, from this account, and with the same OCCIPITA_HOME if that is set."
+            )
+        sleep(SEARCH_S)
+    return _commands(_Inbox(subscription, silence_s))
 
 
-def _connect() -> pylsl.StreamInlet | None:
-    if not pylsl.resolve_byprop("name", MESSAGES_STREAM, timeout=0.6):
-        return None
-    found = pylsl.resolve_byprop("name", MESSAGES_STREAM, minimum=2, timeout=0.5)
-    inlets = [inlet for inlet in map(_open, found) if inlet]
-    if len(inlets) > 1:
+def _connect() -> Subscription | None:
+    try:
+        endpoints = running_endpoints()
+    except OSError as error:
+        raise UserError(f"No decoder can be looked for: {error}.") from error
+    found = [each for each in map(Subscription.open, endpoints) if each]
+    if len(found) > 1:
+        for each in found:
+            each.close()
         raise UserError("Several decoders are running. Stop all but the one to listen to.")
-    return inlets[0] if inlets else None
-
-
-def _open(info: pylsl.StreamInfo) -> pylsl.StreamInlet | None:
-    """None if its session has just ended."""
-    inlet = pylsl.StreamInlet(info, recover=False, processing_flags=pylsl.proc_clocksync)
-    with suppress(LostError, LslTimeout):
-        inlet.open_stream(timeout=10)
-        inlet.time_correction(timeout=10)
-        return inlet
-    return None
+    return found[0] if found else None
 
 
 class _Inbox:
-    """Reads on while the caller is busy, since LSL discards what is unread when a stream closes."""
+    """Reads on while the caller is busy, since the decoder cuts off a listener that does not."""
 
-    def __init__(self, inlet: pylsl.StreamInlet, silence_s: float) -> None:
+    def __init__(self, subscription: Subscription, silence_s: float) -> None:
         self._queue: queue.SimpleQueue[tuple[Message | None, float]] = queue.SimpleQueue()
         self._closed = False
-        threading.Thread(target=self._read, args=(inlet, silence_s), daemon=True).start()
+        threading.Thread(target=self._read, args=(subscription, silence_s), daemon=True).start()
 
     def take(self) -> tuple[Message | None, float]:
         """The next message and when it was sent. None: the heartbeat has stopped."""
@@ -82,18 +78,18 @@ class _Inbox:
     def close(self) -> None:
         self._closed = True
 
-    def _read(self, inlet: pylsl.StreamInlet, silence_s: float) -> None:
-        begun = False  # there is no heartbeat until control begins
+    def _read(self, subscription: Subscription, silence_s: float) -> None:
+        heard_s = math.inf  # there is no heartbeat until control begins
         try:
-            while not self._closed:
-                sample, sent_at = inlet.pull_sample(timeout=silence_s)
-                if sample:
-                    begun = True
-                    self._queue.put((Message(**json.loads(sample[0])), sent_at))
-                elif begun:
-                    return
-        except LostError:
-            return
+            with closing(subscription), suppress(OSError):
+                while not self._closed:
+                    left_s = heard_s + silence_s - monotonic()
+                    received = subscription.receive(left_s)
+                    for stamped in received:
+                        heard_s = monotonic()
+                        self._queue.put(stamped)
+                    if left_s <= 0 and not received:
+                        return
         finally:
             self._queue.put((None, 0.0))
 
@@ -112,7 +108,7 @@ def _commands(inbox: _Inbox) -> Iterator[Command]:
                 raise ControlLost("The decoder's heartbeat has stopped.")
             if message.kind == "end":
                 return
-            if message.acts and pylsl.local_clock() - sent_at <= STALE_S:
+            if message.acts and monotonic() - sent_at <= STALE_S:
                 command = Command(
                     message.time_s,
                     str(message.label),

@@ -32,7 +32,9 @@ def live(
         Option(metavar="[HOST:]PORT", help="Send JSON by UDP; to this machine if no host."),
     ] = None,
     keys: Annotated[bool, Option("--keys", help="Press each target's key.")] = False,
-    lsl: Annotated[bool, Option(help="Send commands on LSL.")] = True,
+    lsl: Annotated[
+        bool, Option(help="Send commands on LSL, which anyone on the network can read.")
+    ] = False,
     channels: shared.ChannelNames = None,
     monitor: shared.Screen = FIRST_MONITOR,
     window: shared.WindowChoice = shared.Window.full,

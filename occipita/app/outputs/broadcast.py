@@ -8,9 +8,12 @@ from contextlib import suppress
 from dataclasses import replace
 from time import perf_counter
 
+from occipita.app.outputs.local import LocalSink
 from occipita.app.outputs.message import HEARTBEAT_S, STALE_S, Message, State
 from occipita.app.outputs.sinks import Sink
 from occipita.decoder.steps import Command
+
+LOCAL = "listen()"  # the output that is always on
 
 
 class Lane:
@@ -59,12 +62,20 @@ class Lane:
 
 
 class Broadcast:
-    """Knows what is held, so that every hold ends with exactly one release."""
+    """Knows what is held, so that every hold ends with exactly one release.
+
+    The private channel to `listen` is open from first to last, whatever else is in use.
+    """
 
     def __init__(self) -> None:
         self._lanes: dict[str, Lane] = {}
         self._last = Message("heartbeat", state="suspended")
         self._beat_at = 0.0
+        self._unopened: dict[str, str] = {}
+        try:
+            self._lanes[LOCAL] = Lane(LocalSink())
+        except OSError as error:  # the person can still use the board and the other outputs
+            self._unopened[LOCAL] = str(error)
 
     @property
     def held(self) -> str | None:
@@ -72,15 +83,14 @@ class Broadcast:
 
     @property
     def faults(self) -> tuple[str, ...]:
+        faults = self._unopened | {name: lane.fault for name, lane in self._lanes.items()}
         return tuple(
-            f"The {name} output is failing: {fault}."
-            for name, lane in self._lanes.items()
-            if (fault := lane.fault)
+            f"The {name} output is failing: {fault}." for name, fault in faults.items() if fault
         )
 
     def use(self, sinks: Mapping[str, Callable[[], Sink]]) -> None:
         """Open the sinks that are new by name, and end those that are left out."""
-        for name in self._lanes.keys() - sinks.keys():
+        for name in self._lanes.keys() - sinks.keys() - {LOCAL}:
             self._end(self._lanes.pop(name))
         for name, open_sink in sinks.items():
             if name not in self._lanes:
@@ -101,7 +111,9 @@ class Broadcast:
 
     def close(self) -> None:
         lanes = list(self._lanes.values())
-        self.use({})
+        self._lanes.clear()
+        for lane in lanes:
+            self._end(lane)
         deadline = perf_counter() + 1
         for lane in lanes:
             lane.thread.join(max(deadline - perf_counter(), 0))

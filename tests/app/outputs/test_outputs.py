@@ -90,7 +90,7 @@ def test_json_lines_are_ascii(broadcast, capfd):
     assert [json.loads(line)["label"] for line in lines] == ["上", None]
 
 
-def test_lsl_carries_bare_labels_and_feeds_the_python_api(broadcast):
+def test_lsl_carries_bare_labels_beside_the_python_api(broadcast):
     broadcast.use({"LSL": sinks.LslSink})
     inlet = pylsl.StreamInlet(pylsl.resolve_byprop("name", sinks.COMMANDS_STREAM, timeout=30)[0])
     inlet.open_stream(30)
@@ -105,17 +105,7 @@ def test_lsl_carries_bare_labels_and_feeds_the_python_api(broadcast):
     assert [command.kind for command in commands] == ["release"]
 
 
-def test_the_python_api_passes_over_a_decoder_that_closes_as_it_is_found(broadcast, monkeypatch):
-    broadcast.use({"LSL": sinks.LslSink})
-    found = pylsl.resolve_byprop("name", sinks.MESSAGES_STREAM, timeout=30)
-    broadcast.close()
-    monkeypatch.setattr(pylsl, "resolve_byprop", lambda *_, **__: found)
-    with pytest.raises(UserError, match="No decoder"):
-        listen(wait_s=0)
-
-
 def test_the_python_api_releases_and_raises_when_the_heartbeat_stops(broadcast):
-    broadcast.use({"LSL": sinks.LslSink})
     commands = listen(wait_s=30, silence_s=1.0)
     broadcast.send(PRESS, hold=True)
     assert [next(commands).kind, next(commands).kind] == ["press", "release"]
