@@ -149,7 +149,7 @@ class SimulatedRig:
                     self._turn_eyes(marker.lsl_s - self._start_s + self._rng.uniform(*REACTION_S))
 
     def _turn_eyes(self, time_s: float) -> None:
-        labels = self.reader.paradigm.labels if self.reader else ()
+        labels = self.reader.labels if self.reader else ()
         label = self._cue if self._obeys_cues else self._told
         self._person.look(labels.index(label) if label in labels else None, time_s)
 
@@ -192,7 +192,7 @@ def run_rig(
             before = rig.reader
             rig.tick()
             if rig.reader is not before:
-                connection.send(rig.reader and (rig.reader.source_id, rig.reader.paradigm.labels))
+                connection.send(rig.reader and (rig.reader.source_id, rig.reader.labels))
             time.sleep(TICK_S)
     finally:
         rig.watcher.close()

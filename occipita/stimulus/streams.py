@@ -1,7 +1,12 @@
-"""The presenter's LSL streams: each flip's luminances, and markers that open and close spans."""
+"""The presenter's LSL streams: each flip's luminances, and markers that open and close spans.
 
+Anyone on the network can read them, so they carry the flicker and the cues, and nothing else.
+"""
+
+import json
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pylsl
@@ -18,6 +23,8 @@ FRAMES_STREAM = "occipita-frames"
 MARKERS_STREAM = "occipita-markers"
 CUE = "cue "
 CONNECT_S = 10.0
+# All that is published of the paradigm. Captions, keys and the like stay private.
+PUBLIC: dict[str, Any] = {"stimulus": True, "targets": {"__all__": {"label", "hz", "phase_deg"}}}
 
 
 @dataclass(frozen=True)
@@ -61,7 +68,7 @@ class StimulusOutlets:
         )
         frames.set_channel_labels(list(paradigm.labels))
         frames.desc().append_child_value("refresh_hz", repr(refresh_hz))
-        frames.desc().append_child_value("paradigm", paradigm.model_dump_json())
+        frames.desc().append_child_value("paradigm", paradigm.model_dump_json(include=PUBLIC))
         markers = pylsl.StreamInfo(MARKERS_STREAM, "Markers", 1, 0.0, "string", source_id)
         self._markers = pylsl.StreamOutlet(markers)
         self._frames = pylsl.StreamOutlet(frames)
@@ -88,7 +95,8 @@ class StimulusReader:
         self._markers = pylsl.StreamInlet(markers, recover=False)
         info = self._frames.info(CONNECT_S)
         self.source_id: str = info.source_id()
-        self.paradigm = Paradigm.model_validate_json(info.desc().child_value("paradigm"))
+        targets = json.loads(info.desc().child_value("paradigm"))["targets"]
+        self.labels: tuple[str, ...] = tuple(target["label"] for target in targets)
         self.refresh_hz = float(info.desc().child_value("refresh_hz"))
         self.lost = False  # the presenter has gone
         self._markers.open_stream(CONNECT_S)
@@ -101,7 +109,7 @@ class StimulusReader:
         return (
             Frames(
                 np.array([lsl_s for _, lsl_s in frames], dtype=float),
-                luminance.reshape(len(frames), len(self.paradigm.targets)),
+                luminance.reshape(len(frames), len(self.labels)),
             ),
             [Marker.from_wire(lsl_s, sample[0]) for sample, lsl_s in markers],
         )

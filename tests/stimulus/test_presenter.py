@@ -28,7 +28,7 @@ def watch():
 
 
 def test_the_streams_tell_of_a_trial(watch):
-    assert (watch.reader.paradigm, watch.reader.refresh_hz) == (PARADIGM, 59.94)
+    assert (watch.reader.labels, watch.reader.refresh_hz) == (PARADIGM.labels, 59.94)
     watch.presenter.show(Scene(cue="9Hz"))
     watch.until(lambda: watch.is_open("cue 9Hz"))
     assert (watch.next_frames(5) == GREY).all()

@@ -1,0 +1,48 @@
+"""By default, nothing that the person chose or wrote is on LSL."""
+
+import json
+import uuid
+from contextlib import closing
+from types import SimpleNamespace
+
+import numpy as np
+import pylsl
+import pytest
+
+from occipita.app.cli.main import main
+from occipita.paradigm import parse_paradigm
+from occipita.stimulus.scene import Scene
+from occipita.stimulus.streams import FRAMES_STREAM, StimulusOutlets, open_reader, spans_of
+from tests.waiting import until
+
+
+@pytest.mark.parametrize("words, on", [([], False), (["--no-lsl"], False), (["--lsl"], True)])
+def test_commands_go_on_lsl_only_when_asked(words, on, monkeypatch, tmp_path):
+    asked = []
+
+    def run(settings, requests, on_event):
+        asked.extend(requests)
+        return SimpleNamespace(summary=None, text="")
+
+    monkeypatch.setattr("occipita.app.cli.session.run", run)
+    monkeypatch.setattr("occipita.app.results.describe", lambda summary: [])
+    assert main(["live", "--simulated", "--headless", "--out", str(tmp_path), *words]) == 0
+    assert asked[0].outputs.lsl is on
+
+
+def test_the_presenters_streams_carry_only_flicker_and_cues():
+    targets = [{"hz": 8, "caption": "secret", "key": "secret"}, {"hz": 9, "action": "pause"}]
+    written = {"idle": {"caption": "secret"}, "events": {"labels": {"secret": "8Hz"}}}
+    source_id = uuid.uuid4().hex
+    outlets = StimulusOutlets(parse_paradigm({"targets": targets, **written}), 60.0, source_id)
+    with closing(until(lambda: open_reader(source_id, 1.0))) as reader:
+        query = f"name='{FRAMES_STREAM}' and source_id='{source_id}'"
+        info = pylsl.StreamInlet(pylsl.resolve_bypred(query, 1, 30)[0]).info(30)
+        assert "secret" not in info.as_xml()
+        assert json.loads(info.desc().child_value("paradigm"))["targets"] == [
+            {"label": f"{hz}Hz", "hz": hz, "phase_deg": 0} for hz in (8, 9)
+        ]
+        said = dict.fromkeys(("title", "message", "fault", "banner"), "secret")
+        scene = Scene(flicker=True, chosen="8Hz", captions={"8Hz": "secret"}, **said)
+        outlets.push(1.0, np.zeros(2), spans_of(scene))
+        assert [marker.wire for marker in until(lambda: reader.pull()[1])] == ["flicker start"]
