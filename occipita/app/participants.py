@@ -2,8 +2,10 @@
 
 import json
 import re
-from dataclasses import dataclass
-from datetime import date, datetime
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
@@ -19,6 +21,12 @@ from occipita.stimulus.settings import FIRST_MONITOR
 SIMULATED = "Simulated participant"  # has its own folder, so that its EEG is never a person's
 MAX_NAME = 40
 REPORT_FILE = "report.html"
+CALIBRATIONS = ("calibration", "refresh")  # the kinds of session that make a profile
+SETUP_FORMAT = 2  # format 1 has no `format` key
+LSL_TURNED_OFF = (
+    "LSL was on in this set-up, as it used to be by default, and has been turned off. "
+    "If another program needs it, tick its box under Control."
+)
 
 # What Windows refuses as a folder's name. Refused everywhere, so that folders can be moved.
 _UNFIT_NAME = re.compile(
@@ -31,6 +39,7 @@ class Setup(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
+    format: int = SETUP_FORMAT
     amplifier: Literal["stream", "irecorder", "simulated"] = "stream"
     stream: str | None = None
     channels: tuple[str, ...] | None = None
@@ -42,6 +51,16 @@ class Setup(BaseModel):
     budget_per_min: float = 0.1
     repeat_s: float = 0.0
     outputs: Outputs = Outputs()
+    lsl_notice_due: bool = False  # a migration turned LSL off, and the operator has not been told
+
+    @property
+    def notice(self) -> str | None:
+        """What a migration changed, until the operator has been told."""
+        return LSL_TURNED_OFF if self.lsl_notice_due else None
+
+    def without_notice(self) -> Setup:
+        """The set-up to save once `notice` has been shown."""
+        return self.model_copy(update={"lsl_notice_due": False})
 
     def settings(self) -> Settings:
         amplifiers: dict[str, Stream | IRecorder | Simulated] = {
@@ -69,11 +88,12 @@ class Entry:
         try:
             return datetime.strptime(self.folder.name[:17], "%Y-%m-%d_%H%M%S")
         except ValueError:  # a folder that the user named
-            return datetime.fromtimestamp(self.folder.stat().st_mtime)
+            with self._still_there():
+                return datetime.fromtimestamp(self.folder.stat().st_mtime)
 
     @property
     def kind(self) -> str:
-        """What it was named after: control, test, calibration, or a profile's paradigm."""
+        """What it was named after: control, test, calibration, refresh, or a profile's paradigm."""
         return re.sub(r"^\d{4}-\d\d-\d\d_\d{6}_|_\d+$", "", self.folder.name)
 
     @property
@@ -83,7 +103,10 @@ class Entry:
     @property
     def recording(self) -> Path:
         """A calibration that was interrupted has several, and this is the last."""
-        return max(self.folder.glob("*.xdf"), key=lambda path: path.stat().st_mtime_ns)
+        with self._still_there():
+            if not (paths := list(self.folder.glob("*.xdf"))):
+                raise FileNotFoundError
+            return max(paths, key=lambda path: path.stat().st_mtime_ns)
 
     def summary(self) -> dict[str, Any] | None:
         """None for a calibration, or a session that was cut short."""
@@ -91,6 +114,16 @@ class Entry:
             return json.loads((self.folder / "summary.json").read_bytes())
         except OSError, ValueError:
             return None
+
+    @contextmanager
+    def _still_there(self) -> Iterator[None]:
+        try:
+            yield
+        except FileNotFoundError as error:
+            raise UserError(
+                f"What was saved in {self.folder} has been moved or deleted. "
+                "Put it back, or choose another."
+            ) from error
 
 
 @dataclass(frozen=True)
@@ -102,8 +135,15 @@ class Participant:
         return self.folder.name
 
     def setup(self) -> Setup | None:
-        """The last one used."""
-        return _read(Setup, self.folder / "setup.json")
+        """The last one used, brought up to the present format. Only saving changes the file."""
+        path = self.folder / "setup.json"
+        if (setup := _read(Setup, path)) is None:
+            return None
+        if setup.format > SETUP_FORMAT:
+            raise UserError(
+                f"{path} is from a newer Occipita. Upgrade, or delete it to start afresh."
+            )
+        return setup if "format" in setup.model_fields_set else _from_format_1(setup)
 
     def save_setup(self, setup: Setup) -> None:
         _write(setup, self.folder / "setup.json")
@@ -127,13 +167,10 @@ class Participant:
         return next((each.folder for each in self.profiles() if each.folder.name == name), None)
 
     def unfinished_calibration(self) -> Path | None:
-        """The latest session, if it is a calibration from today that made no profile."""
-        sessions, profiles = self.sessions(), self.profiles()
-        if not sessions or sessions[0].kind != "calibration":
-            return None
-        latest = sessions[0]
-        made_one = bool(profiles) and profiles[0].when >= latest.when
-        return latest.folder if latest.when.date() == date.today() and not made_one else None
+        """The latest calibration or refresh, of whatever day, if no profile was made since."""
+        made = max((profile.when for profile in self.profiles()), default=datetime.min)
+        since = (session for session in self.sessions() if session.when > made)
+        return next((each.folder for each in since if each.kind in CALIBRATIONS), None)
 
     def new_session(self, kind: str) -> Path:
         return dated_folder(self.folder / "sessions", kind)
@@ -144,9 +181,11 @@ class Participant:
 
 def list_participants() -> list[Participant]:
     """The one seen last comes first."""
-    folders = [path for path in _home().glob("*") if path.is_dir()]
-    folders.sort(key=lambda path: (-path.stat().st_mtime_ns, path.name))
-    return [Participant(folder) for folder in folders]
+    seen = []
+    for folder in _home().glob("*/"):
+        with suppress(FileNotFoundError):  # deleted meanwhile
+            seen.append((-folder.stat().st_mtime_ns, folder.name, folder))
+    return [Participant(folder) for *_, folder in sorted(seen)]
 
 
 def create_participant(name: str) -> Participant:
@@ -181,6 +220,13 @@ def _home() -> Path:
 def _entries(parent: Path, holding: str) -> list[Entry]:
     folders = {path.parent for path in parent.glob(f"[!.]*/{holding}")}
     return sorted(map(Entry, folders), key=lambda entry: (entry.when, entry.folder), reverse=True)
+
+
+def _from_format_1(setup: Setup) -> Setup:
+    """LSL was on by default then, so its being on shows no choice."""
+    was_on = setup.outputs.lsl or "outputs" not in setup.model_fields_set
+    outputs = replace(setup.outputs, lsl=False)
+    return setup.model_copy(update={"outputs": outputs, "lsl_notice_due": was_on})
 
 
 def _read[Model: BaseModel](model: type[Model], path: Path) -> Model | None:

@@ -1,4 +1,6 @@
 import os
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -6,6 +8,8 @@ from occipita.app.board import Page, Phrasebook
 from occipita.app.engine.messages import Outputs, Stream
 from occipita.app.participants import SIMULATED, Setup, create_participant, list_participants
 from occipita.errors import UserError
+
+FORMAT_1 = Path(__file__).parents[1] / "formats" / "0.1.0" / "participant" / "setup.json"
 
 
 @pytest.fixture(autouse=True)
@@ -73,11 +77,50 @@ def test_sessions_are_listed_newest_first():
     assert old.summary() is None
 
 
-def test_a_calibration_is_unfinished_only_today_and_until_it_has_a_profile():
+@pytest.mark.parametrize("kind", ["calibration", "refresh"])
+def test_a_calibration_of_any_day_is_unfinished_until_a_profile_is_made(kind):
     participant = create_participant("P01")
-    touch(participant.folder / "sessions" / "2020-03-04_091500_calibration", "calibration.xdf")
+    sessions, profiles = participant.folder / "sessions", participant.folder / "profiles"
+    touch(sessions / "2020-03-01_091500_calibration", "calibration.xdf")
+    touch(profiles / "2020-03-01_091500_default", "report.html")
     assert participant.unfinished_calibration() is None
-    today = touch(participant.new_session("calibration"), "calibration.xdf")
-    assert participant.unfinished_calibration() == today
+    stopped = touch(sessions / f"2020-03-04_091500_{kind}", "calibration.xdf")
+    touch(sessions / "2020-03-05_091500_control", "session.xdf")
+    assert participant.unfinished_calibration() == stopped
     touch(participant.new_profile("default"), "report.html")
     assert participant.unfinished_calibration() is None
+
+
+def test_a_folder_that_was_deleted_meanwhile_is_named():
+    participant = create_participant("P01")
+    touch(participant.folder / "sessions" / "my own name", "session.xdf")
+    (entry,) = participant.sessions()
+    shutil.rmtree(participant.folder)
+    for detail in ("recording", "when", "day_and_time"):
+        with pytest.raises(UserError, match="my own name has been moved or deleted"):
+            getattr(entry, detail)
+    assert (entry.summary(), participant.sessions(), list_participants()) == (None, [], [])
+
+
+def test_a_set_up_of_format_1_loses_lsl_with_a_notice_and_a_later_choice_is_kept():
+    participant = create_participant("P01")
+    shutil.copy(FORMAT_1, participant.folder)
+    participant.save_setup(participant.setup())  # as connecting does, before any notice is seen
+    setup = participant.setup()
+    assert (setup.outputs, setup.budget_per_min) == (Outputs(udp=("127.0.0.1", 9000)), 0.2)
+    assert not setup.outputs.lsl and "turned off" in setup.notice
+    participant.save_setup(setup.without_notice().model_copy(update={"outputs": Outputs(lsl=True)}))
+    assert (participant.setup().outputs.lsl, participant.setup().notice) == (True, None)
+
+
+def test_a_set_up_of_format_1_with_lsl_off_needs_no_notice():
+    participant = create_participant("P01")
+    (participant.folder / "setup.json").write_text(FORMAT_1.read_text().replace("true", "false"))
+    assert participant.setup().notice is None
+
+
+def test_a_set_up_of_a_newer_format_is_refused():
+    participant = create_participant("P01")
+    participant.save_setup(Setup(format=Setup().format + 1))
+    with pytest.raises(UserError, match="newer Occipita"):
+        participant.setup()

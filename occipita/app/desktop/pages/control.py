@@ -28,6 +28,7 @@ from occipita.evaluation.wording import UNKNOWN, figure
 
 LOOPBACK, USUAL_PORT = "127.0.0.1", 5005
 REPEATS = (("Once for each look", 0.0), *((f"Every {s:g} s while held", s) for s in (1, 0.5, 0.25)))
+LSL_BOX = "LSL stream, which anyone\non the network can read"
 SLOW_MS = 40.0  # one step of the decoder
 
 
@@ -40,13 +41,15 @@ class ControlSettings(QWidget):
         self.profile, self.repeat = ProfileChoice(session), Choice(REPEATS)
         self.budget = QDoubleSpinBox(minimum=0.01, maximum=60)
         self.budget.setStepType(self.budget.StepType.AdaptiveDecimalStepType)
-        self.lsl, self.udp = QCheckBox("LSL stream"), QCheckBox("UDP port")
+        self.lsl, self.udp = QCheckBox(LSL_BOX), QCheckBox("UDP port")
+        self.notice = Label(role="small", wrap=True)  # what a migration changed
+        self.notice.hide()
         self.keys = QCheckBox("Key presses")
         self.port = QSpinBox(minimum=1, maximum=65535, value=USUAL_PORT)
         for number in (self.budget, self.port):
             number.setKeyboardTracking(False)  # a half-typed number must not take effect
         self.port.setAccessibleName("UDP port on this computer")
-        outputs = self.lsl, row(self.udp, (self.port, 1)), self.keys
+        outputs = self.lsl, self.notice, row(self.udp, (self.port, 1)), self.keys
         self.setLayout(
             column(
                 field("Profile", self.profile),
@@ -68,6 +71,11 @@ class ControlSettings(QWidget):
         self.budget.setValue(setup.budget_per_min)
         self.repeat.choose(setup.repeat_s, f"Every {setup.repeat_s:g} s while held")
         self.lsl.setChecked(setup.outputs.lsl)
+        if notice := self.take_notice():
+            self.notice.say(notice, "warn")
+            self.notice.show()
+        elif setup.outputs.lsl:
+            self.notice.hide()
         self.udp.setChecked(setup.outputs.udp is not None)
         self.keys.setChecked(setup.outputs.keys)
         if setup.outputs.udp:
@@ -76,6 +84,15 @@ class ControlSettings(QWidget):
         self.keys.setEnabled(bound or setup.outputs.keys)
         self.keys.setText("Key presses" if bound else "Key presses (none bound)")
         self._loading = False
+
+    def take_notice(self) -> str | None:
+        """What a migration changed in the set-up. It is given once, so the caller must show it."""
+        session, notice = self._session, self._session.setup.notice
+        if not (notice and session.participant):
+            return None
+        session.setup = session.setup.without_notice()
+        session.participant.save_setup(session.setup)
+        return notice
 
     def _change(self, **changes: object) -> None:
         if not self._loading:
@@ -185,10 +202,13 @@ class ControlPage(Page):
         self._last = None
         self.log.clear()
         self.gaze.clear()
+        if activity != "calibration" and (notice := self.settings.take_notice()):
+            self.banner.tell(notice, "warn")  # commands start before this page has been seen
 
     def _reported(self, event: object) -> None:
         if isinstance(event, Closed):
             self.log.clear()
+            self.settings.notice.hide()
         elif isinstance(event, Command) and event.kind != "release":
             self._last = event
             name = name_of(self.session.paradigm, event.label)
