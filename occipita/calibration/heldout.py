@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax
+from scipy.special import bdtrc, log_softmax
 
 from occipita.arrays import Floats, Ints
 from occipita.calibration.trials import Fold, split_trials, stretches_of, window_ends
@@ -15,14 +15,14 @@ from occipita.decoder.fusion import Fusion, fuse
 from occipita.decoder.gate import SHORTEST_STEPS, Gate, threshold_of
 from occipita.decoder.signal import RATE_HZ, STEP, STEP_S, Trial
 from occipita.decoder.spans import span_lengths
-from occipita.decoder.verdict import TargetVerdict
+from occipita.decoder.verdict import SLOW_S, TargetVerdict
 from occipita.errors import UserError
 from occipita.paradigm import Paradigm
 
 FOLDS = 3
 CLEAR = 2.0  # the evidence with which a held-out trial speaks for one target
 MOST_CAUTION = 4.0
-SLOW_S = 3.0
+SIGNIFICANT = 0.001  # how seldom chance may do as well as an accepted calibration
 BIAS_RIDGE = 0.8  # with one trial a class; it falls with their number's square
 WORTHWHILE = 0.03  # the share of the surprise that the network must take away
 LEAST_SHARE = 0.05
@@ -125,23 +125,46 @@ def caution_of(trials: Sequence[HeldOut], paradigm: Paradigm) -> float:
 
 def check_response(trials: Sequence[HeldOut], paradigm: Paradigm) -> None:
     """Refuse a calibration in which the cued targets do not show."""
-    looking = [trial for trial in trials if trial.label < len(paradigm.targets)]
-    right = wrong = 0
-    for trial in looking:
-        whole = _over_whole(trial.evidence, span_lengths(paradigm.window_s)[0])
-        if whole.max() > CLEAR:
-            right += whole.argmax() == trial.label
-            wrong += whole.argmax() != trial.label
-    if wrong >= max(3, right / 2):
+    targets, lengths = len(paradigm.targets), span_lengths(paradigm.window_s)[0]
+    shown: list[list[int | None]] = [[] for _ in range(targets)]
+    for trial in trials:
+        if trial.label < targets:
+            whole = _over_whole(trial.evidence, lengths)
+            shown[trial.label].append(int(whole.argmax()) if whole.max() > CLEAR else None)
+    check_shown(shown)
+
+
+def check_shown(shown: Sequence[Sequence[int | None]]) -> None:
+    """Refuse unless the targets that trials clearly show follow the cues better than chance.
+
+    `shown` has, for each cued target, the target that each of its trials shows, or None.
+    """
+    chance, count = 1 / len(shown), sum(map(len, shown))
+    clear = [[target for target in own if target is not None] for own in shown]
+    right = sum(own.count(cued) for cued, own in enumerate(clear))
+    wrong = sum(map(len, clear)) - right
+
+    def significant(among: int) -> bool:  # the one-sided binomial test
+        return right > 0 and bool(bdtrc(right - 1, among, chance) < SIGNIFICANT)
+
+    # A few trials cannot be significant, so halfway from chance to perfect passes too.
+    follows = significant(right + wrong) or right * (1 - chance) >= wrong * (1 + chance) - 1e-9
+    # Noise scatters its errors. A mixed-up label or frequency repeats one, however many are right.
+    mixed_up = sum(
+        len(own)
+        for cued, own in enumerate(clear)
+        if len(own) > 1 and len(set(own)) == 1 and own[0] != cued
+    )
+    if (wrong >= 3 and not follows) or mixed_up >= max(3, right / 2):
         raise UserError(
-            f"The responses do not match the cues: {wrong} of {len(looking)} held-out trials show "
+            f"The responses do not match the cues: {wrong} of {count} held-out trials show "
             f"another target than the cued one, and {right} the cued one. No profile was made. "
             "Check that the person looks at the cued square, and that the events and "
             "frequencies in the paradigm are right."
         )
-    if right < max(2, len(looking) / 4, 2 * wrong):
+    if not follows or not (significant(count) or right >= max(2, count / 4)):
         raise UserError(
-            f"No response to the flicker was found: only {right} of {len(looking)} held-out trials "
+            f"No response to the flicker was found: only {right} of {count} held-out trials "
             "show the cued target. No profile was made, since it would fire at random. Check "
             "the electrodes at the back of the head, dim the room, sit nearer, and try again."
         )
@@ -157,7 +180,9 @@ def target_verdicts(
         own = [trial.evidence for trial in trials if trial.label == index]
         # A response with energy d over the noise gives evidence d / 2, on average.
         energy = 2 * np.mean(np.concatenate([e.targets[:, window, index] for e in own]))
-        times_s = [_response_s(gaze, paradigm, index, lengths, caution) for gaze in own]
+        commands, times_s = zip(
+            *(_gate_gaze(gaze, paradigm, index, lengths, caution) for gaze in own), strict=True
+        )
         hits_s = [time_s for time_s in times_s if time_s is not None]
         response_s = float(np.median(hits_s)) if hits_s else None
         verdicts.append(
@@ -165,7 +190,8 @@ def target_verdicts(
                 label=label,
                 strength_db=float(10 * np.log10(max(energy, 0.1))),
                 window_accuracy=float(recall[index]),
-                hit_rate=len(hits_s) / len(times_s),
+                commands=commands,
+                expected_hit_rate=len(hits_s) / len(times_s),
                 response_s=response_s,
                 weak=response_s is None or response_s > SLOW_S or 2 * len(hits_s) < len(times_s),
             )
@@ -179,16 +205,17 @@ def _over_whole(evidence: Evidence, lengths: Ints) -> Floats:
     return evidence.targets[-1, span] - evidence.rhythm[-1, span]
 
 
-def _response_s(
+def _gate_gaze(
     gaze: Evidence, paradigm: Paradigm, target: int, lengths: Ints, caution: float
-) -> float | None:
-    """The time to the gaze's first command, if that was the right one.
+) -> tuple[str | None, float | None]:
+    """The gaze's first command, if it had one, and the expected time to the right one.
 
-    A stretch that ends before its command is continued at the pace that it had.
+    For that time alone, a gaze that ends before any command is continued at the pace that it had.
     """
     time_s = np.arange(1, len(gaze.valid) + 1) * STEP_S
     progress, commands = Gate(paradigm.labels, lengths, caution).feed(time_s, gaze)
     if commands:
-        return commands[0].time_s if commands[0].label == paradigm.labels[target] else None
+        first = commands[0]
+        return first.label, first.time_s if first.label == paradigm.labels[target] else None
     reached = progress[-1, target]
-    return float(time_s[-1] / reached) if reached * SLOW_S > time_s[-1] else None
+    return None, float(time_s[-1] / reached) if reached * SLOW_S > time_s[-1] else None

@@ -88,4 +88,15 @@ def lines(
 
 def matrix(row_labels: Sequence[str], column_labels: Sequence[str], shares: ArrayLike) -> Markup:
     """Shares (rows, columns) from 0 to 1, written as percentages and shaded."""
-    return draw("matrix", row_labels, column_labels, np.nan_to_num(shares).tolist())
+    cells = [
+        [(share, round(100 * share)) for share in row] for row in np.nan_to_num(shares).tolist()
+    ]
+    return draw("matrix", row_labels, column_labels, cells, "%")
+
+
+def count_matrix(
+    row_labels: Sequence[str], column_labels: Sequence[str], counts: Sequence[Sequence[int]]
+) -> Markup:
+    """Counts (rows, columns), each shaded by its share of its row."""
+    cells = [[(count / (sum(row) or 1), count) for count in row] for row in counts]
+    return draw("matrix", row_labels, column_labels, cells, "")

@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import mean, median
@@ -66,6 +67,17 @@ class Performance:
 
     def figures(self) -> dict[str, float | None]:
         return {name: value for name, value in vars(self).items() if name != "outcomes"}
+
+    def confusion(self, labels: Sequence[str]) -> dict[str, list[int]]:
+        """For each class that was cued, its cues by first command: `labels`, and then none."""
+        firsts = Counter(
+            (outcome.cue.label, outcome.commands[0].label if outcome.commands else None)
+            for outcome in self.outcomes
+        )
+        rows = {
+            cued: [firsts[cued, first] for first in (*labels, None)] for cued in (*labels, IDLE)
+        }
+        return {cued: row for cued, row in rows.items() if any(row)}
 
 
 def judge(commands: Iterable[Command], cues: Iterable[Cue], targets: int) -> Performance:

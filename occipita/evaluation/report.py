@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from occipita.decoder.verdict import Verdict
+from occipita.decoder.verdict import SLOW_S, Verdict
 from occipita.evaluation import figures
-from occipita.evaluation.online import Outcome
+from occipita.evaluation.online import LINGER_S, Outcome
 from occipita.evaluation.page import Section, Tile, page, table
 from occipita.evaluation.session import Session
 from occipita.evaluation.timeline import timeline
@@ -25,6 +25,7 @@ TITLES = {
     "demo": "Demo with a simulated participant",
     "replay": "Replay",
 }
+NO_COMMAND = "no command"
 MOST_LISTED = 6  # targets that a subtitle names
 RESULTS = {
     "hit": "✓ Hit",
@@ -47,16 +48,19 @@ def calibration_report(
     weak = [target.weak for target in targets]
     latency = "" if verdict.latency_s is None else f"latency {1000 * verdict.latency_s:.0f} ms"
     tiles = [
-        Tile("Hits", f"{verdict.hit_rate:.0%}", "of held-out trials"),
+        *_gaze_tiles(verdict),
         Tile("Expected response", figure(verdict.response_s, "{:.2f} s"), "from gaze to command"),
         _window_tile(verdict.window_accuracy, paradigm),
         Tile("Flicker phase", "Locked" if verdict.phase_locked else "Not used", latency),
     ]
     responses = [np.nan if target.response_s is None else target.response_s for target in targets]
-    decoders = verdict.accuracy_by_decoder
     setup = {"amplifier": profile.amplifier, "screen_refresh_hz": profile.refresh_hz}
     sections = [
-        _confusion_section(verdict.classes, verdict.classes, verdict.confusion),
+        *_command_sections(
+            [target.label for target in targets],
+            [target.label for target in targets],
+            verdict.command_confusion,
+        ),
         Section(
             "Strength of each target",
             figures.bars(labels, [t.strength_db for t in targets], form="{:.1f} dB", flagged=weak),
@@ -67,12 +71,9 @@ def calibration_report(
             figures.bars(labels, responses, form="{:.2f} s", flagged=weak),
             "From looking at a target to its command. Shorter is better.",
         ),
+        _window_section(verdict.classes, verdict.classes, verdict.confusion, paradigm),
+        *_network_sections(verdict),
         *_filter_sections(verdict, paradigm),
-        Section(
-            "Window accuracy of each decoder",
-            figures.bars(list(decoders), list(decoders.values()), top=1),
-            "On data held out of the fit.",
-        ),
         _setup_section(paradigm, setup),
     ]
     return page(
@@ -92,16 +93,17 @@ def session_report(session: Session) -> str:
         caption = "Evidence builds up in a target's lane, and a command is sent when it is full."
         body = timeline(session.steps, paradigm, performance)
         sections.append(Section("Timeline", body, caption, wide=True))
-    if confusion := session.confusion:
-        caveat = "Those from before the gaze had moved count too."
-        shares = list(confusion.values())
-        sections.append(_confusion_section(list(confusion), paradigm.classes, shares, caveat))
+    by_cue = performance.confusion(paradigm.labels)
+    sections += _command_sections(list(by_cue), paradigm.labels, list(by_cue.values()))
     counts = summary["commands_by_label"]
     body = figures.bars(list(counts), list(counts.values()), form="{:,}")
     sections.append(Section("Commands by target", body, "How often each target was chosen."))
     if trials := [outcome for outcome in performance.outcomes if outcome.result != "quiet"]:
         header = ["Time", "Cue", "Result", "Sent", "Response"]
         sections.append(Section("Trials", table(header, map(_trial_row, trials))))
+    if _shows_windows(session):
+        cued, shares = list(session.confusion), list(session.confusion.values())
+        sections.append(_window_section(cued, paradigm.classes, shares, paradigm))
     setup = {"decoder": session.decoder, "provider": session.provider, **session.details}
     participant, paradigm_name = setup.pop("participant", None), setup.pop("paradigm", None)
     sections.append(_setup_section(paradigm, setup))
@@ -131,10 +133,33 @@ def _session_tiles(session: Session, summary: Mapping[str, Any]) -> list[Tile]:
     if found.idle_s:
         over = f"{found.false_commands} in {length(found.idle_s)} of idle"
         tiles.append(Tile("False commands/min", f"{found.false_per_min:.2f}", over))
-    # A live cue ends at its command, so most of its windows are the gaze on its way.
-    if session.confusion and session.kind == "replay":
+    if _shows_windows(session):
         tiles.append(_window_tile(summary["accuracy"]["window_accuracy"], session.paradigm))
     return tiles
+
+
+def _shows_windows(session: Session) -> bool:
+    """Whether single windows say how good the decoder is.
+
+    A cue that ends at its command, as a live one does, holds little but the gaze on its way.
+    """
+    cut_short = [
+        outcome.cue.stop_s - outcome.commands[0].time_s < LINGER_S
+        for outcome in session.performance.outcomes
+        if outcome.result in ("hit", "wrong")
+    ]
+    whole = 2 * sum(cut_short) <= len(cut_short)
+    return session.kind == "replay" and whole and bool(session.confusion)
+
+
+def _gaze_tiles(verdict: Verdict) -> list[Tile]:
+    """What was counted and, where it says more, what is expected."""
+    held = f"of gazes held up to {SLOW_S:g} s"
+    expected = Tile("Expected hits", f"{verdict.expected_hit_rate:.0%}", held)
+    if not (counts := verdict.counts):
+        return [expected]
+    counted_hits = Tile("Hits", f"{counts.right} of {counts.total}", "held-out gazes, counted")
+    return [counted_hits, expected] if verdict.expects_more else [counted_hits]
 
 
 def _trial_row(outcome: Outcome) -> list[str]:
@@ -167,15 +192,38 @@ def _window_tile(accuracy: float, paradigm: Paradigm) -> Tile:
     return Tile("Window accuracy", f"{accuracy:.0%}", f"from {paradigm.window_s:g} s of EEG")
 
 
-def _confusion_section(
-    cued: Sequence[str], decoded: Sequence[str], shares: ArrayLike, caveat: str = ""
+def _command_sections(
+    cued: Sequence[str], labels: Sequence[str], counts: Sequence[Sequence[int]] | None
+) -> list[Section]:
+    """`counts` are (cued, labels + 1), with the cues that got no command last."""
+    if not counts:
+        return []
+    body = figures.count_matrix(cued, [*labels, NO_COMMAND], counts)
+    caption = "Each row is a cue: how many of its trials gave each command first."
+    return [Section("Cues and their commands", body, caption, wide=len(labels) >= 20)]
+
+
+def _window_section(
+    cued: Sequence[str], decoded: Sequence[str], shares: ArrayLike, paradigm: Paradigm
 ) -> Section:
-    return Section(
-        "Cued against decoded",
-        figures.matrix(cued, decoded, shares),
-        f"Each row is a cue: the percentage of its windows that went to each class. {caveat}",
-        wide=len(decoded) > 20,
+    caption = (
+        f"The percentage of each cue's {paradigm.window_s:g} s windows that favour each class. "
+        "A command adds up many windows, so it is right far more often than one alone."
     )
+    body = figures.matrix(cued, decoded, shares)
+    return Section("Single windows", body, caption, wide=len(decoded) > 20)
+
+
+def _network_sections(verdict: Verdict) -> list[Section]:
+    """Differences only: these come from fewer trials than the window accuracy does."""
+    accuracy = verdict.accuracy_by_decoder
+    others = {name: share for name, share in accuracy.items() if name != "evidence"}
+    if not others or "evidence" not in accuracy:
+        return []
+    points = [100 * (share - accuracy["evidence"]) for share in others.values()]
+    body = figures.bars(list(others), points, form="{:+.0f} points")
+    caption = "Right windows beside the evidence model's, on the trials that neither had seen."
+    return [Section("What the network adds", body, caption)]
 
 
 def _filter_sections(verdict: Verdict, paradigm: Paradigm) -> list[Section]:

@@ -77,8 +77,8 @@ class Session:
             index = self.paradigm.classes.index
             right = [shares[index(cued)] for cued, shares in self.confusion.items()]
             summary["accuracy"] = {
-                "window_accuracy": float(np.mean(right)) if right else None,
                 **self.performance.figures(),
+                "window_accuracy": float(np.mean(right)) if right else None,
             }
         return summary
 
