@@ -1,17 +1,24 @@
 """Where each square stands in a window."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 from occipita.paradigm import IDLE, Paradigm, Square
 
 Point = tuple[float, float]
 
-TOP, BOTTOM = 0.8, -0.92  # the grid's edges; instructions go above it
+# Shares of the window's height that no square takes.
+HEAD = 0.1  # for instructions, a fault or a banner
+FOOT = 0.05  # for how to stop the flicker
+EDGE = 0.015  # at each side, for a banner's frame
+
+TOP, BOTTOM = 1 - 2 * HEAD, -0.92  # the grid's edges
 FILL = 0.64  # the share of its cell that a square takes; the rest is for feedback and a caption
 LARGEST = 0.26
 SMALL = 0.7  # of a pause square and of the idle one, beside the others
+LINE_SPACING = 1.4  # a line of text, over its font's height
+SHRINK = 0.99
 
 # Up to eight targets stand round the idle square, in these cells of a 3 × 3 grid.
 RINGS = {
@@ -36,6 +43,22 @@ class Place:
     y: float
     size: float
     caption_width: float
+    caption_height: float
+
+
+def line_weight(size: float) -> float:
+    """The unit of the marks round a square of this size."""
+    return min(size, 0.25) / 64
+
+
+def caption_gap(size: float) -> float:
+    """From a square's lower edge to its caption, past its bar of evidence."""
+    return 12 * line_weight(size)
+
+
+def caption_font(size: float) -> float:
+    """The height of a caption's letters, before any shrinking to fit."""
+    return min(0.2 * size, 0.04)
 
 
 def layout(paradigm: Paradigm, aspect: float = 16 / 9) -> list[Place]:
@@ -46,26 +69,57 @@ def layout(paradigm: Paradigm, aspect: float = 16 / 9) -> list[Place]:
     usual = min(LARGEST, FILL * pitch)
     small = {IDLE, *(target.label for target in paradigm.targets if target.action == "pause")}
     sizes = [
-        min(square.size or usual * (SMALL if label in small else 1), aspect)
+        min(square.size or usual * (SMALL if label in small else 1), aspect - 2 * EDGE)
         for label, square in zip(paradigm.classes, squares, strict=True)
     ]
-    centres = _within_window(centres, sizes, aspect)
+    centres, sizes = _within_window(centres, sizes, aspect)
     places = []
     for label, square, (x, y), size in zip(paradigm.classes, squares, centres, sizes, strict=True):
         beside = [abs(x - u) * aspect / 2 for u, v in centres if abs(y - v) / 2 < 0.9 * pitch]
         room = min([aspect * (1 - abs(x)), *(gap for gap in beside if gap > size / 2)])
         caption = square.caption if square.caption is not None else "" if label == IDLE else label
-        places.append(Place(label, caption, x, y, size, 0.94 * room))
-    return places
+        below = (1 + y - size) / 2 - caption_gap(size) - FOOT
+        places.append(Place(label, caption, x, y, size, 0.94 * room, min(0.34 * size, below)))
+    return [_clear_of_squares(place, places, aspect) for place in places]
 
 
-def _within_window(centres: list[Point], sizes: list[float], aspect: float) -> list[Point]:
-    """Lower all the squares together to clear the instructions, as far as there is room below."""
-    pairs = list(zip(centres, sizes, strict=True))
-    excess = max(y + 1.2 * size for (_, y), size in pairs) - TOP
-    room = min(y - 1.4 * size for (_, y), size in pairs) + 1
-    drop = max(0.0, min(excess, room))
-    return [(_clip(x, 1 - size / aspect), _clip(y - drop, 1 - size)) for (x, y), size in pairs]
+def _clear_of_squares(place: Place, places: list[Place], aspect: float) -> Place:
+    """Trim the caption's room where another square is in it, as far as it stays legible."""
+    width, height = place.caption_width, place.caption_height
+    top = (place.y - place.size) / 2 - caption_gap(place.size)
+    for other in places:
+        down, across = (
+            top - (other.y + other.size) / 2,
+            abs(place.x - other.x) * aspect - other.size,
+        )
+        if -other.size < down < height and across < width:
+            if across >= place.size / 2:
+                width = 0.94 * across
+            elif 0.94 * down >= caption_font(place.size):
+                height = 0.94 * down
+    return replace(place, caption_width=width, caption_height=height)
+
+
+def _within_window(
+    centres: list[Point], sizes: list[float], aspect: float
+) -> tuple[list[Point], list[float]]:
+    """Move all the squares together, so that each, with its caption, clears the head and foot.
+
+    Where no move will do, they all shrink, and close up, in proportion.
+    """
+    while True:
+        pairs = list(zip(centres, sizes, strict=True))
+        least_drop = max(y + 1.2 * size for (_, y), size in pairs) - TOP
+        lowest = min(
+            y - size - 2 * (caption_gap(size) + LINE_SPACING * caption_font(size))
+            for (_, y), size in pairs
+        )
+        most_drop = lowest + 1 - 2 * FOOT
+        if least_drop <= most_drop:
+            break
+        centres, sizes = [(x, y * SHRINK) for x, y in centres], [size * SHRINK for size in sizes]
+    drop = min(max(0.0, least_drop), most_drop)
+    return [(_clip(x, 1 - (size + 2 * EDGE) / aspect), y - drop) for (x, y), size in pairs], sizes
 
 
 def _centres(squares: list[Square], aspect: float) -> list[Point]:

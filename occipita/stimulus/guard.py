@@ -1,6 +1,6 @@
 """The rules that stand between a request for flicker and the screen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from occipita.stimulus.scene import WARNING, Scene
 from occipita.stimulus.status import Accepted, Escaped, Silenced, Status
@@ -59,7 +59,11 @@ class Guard:
         self._news.append(Escaped())
 
     def scene(self, now_s: float) -> Scene:
-        """What may be shown now."""
+        """What may be shown now. A banner stays on whatever takes its scene's place."""
+        scene, banner = self._allowed(now_s), self._order.scene.banner
+        return scene if scene.banner == banner or scene.hidden else replace(scene, banner=banner)
+
+    def _allowed(self, now_s: float) -> Scene:
         wanted = self._order.scene
         patience_s = SILENCE_S if wanted.squares else SILENCE_WITHOUT_SQUARES_S
         if self._heard_s is not None and now_s - self._heard_s > patience_s and not self._silent:

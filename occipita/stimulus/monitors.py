@@ -15,9 +15,11 @@ NO_SCREEN = (
 
 @dataclass(frozen=True)
 class Monitor:
-    number: int  # from 1, as in the systems' display settings
+    number: int  # from 1, in pyglet's order, which is not always Qt's or the system's
     width: int
     height: int
+    x: int = 0  # of its top left corner, on the desktop
+    y: int = 0
 
 
 def find_monitors() -> list[Monitor]:
@@ -33,7 +35,9 @@ def find_monitors() -> list[Monitor]:
         screens = pyglet.canvas.get_display().get_screens()
     except Exception as error:  # each system's has its own class
         raise UserError(NO_SCREEN.format(cause=error)) from error
-    return [Monitor(n, screen.width, screen.height) for n, screen in enumerate(screens, 1)]
+    return [
+        Monitor(n, each.width, each.height, each.x, each.y) for n, each in enumerate(screens, 1)
+    ]
 
 
 def choose_monitor(monitors: list[Monitor], number: int) -> Monitor:

@@ -13,7 +13,7 @@ from occipita.paradigm import Paradigm, Square, Stimulus, Target
 FLASHES = Paradigm(
     stimulus=Stimulus(waveform="square"),
     targets=(Target(label="photodiode", hz=2, position=(0, 0), size=0.2, caption=""),),
-    idle=Square(position=(1, -1), size=0.01),
+    idle=Square(position=(1, -0.85), size=0.01),
 )
 LAGS_S = (-0.04, 0.2)  # less than the time between two edges, so no edge is taken for another
 SETTLE_S = 0.02

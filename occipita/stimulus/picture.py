@@ -6,9 +6,10 @@ import numpy as np
 
 from occipita.arrays import Floats
 from occipita.frames import GREY
-from occipita.layout import layout
+from occipita.layout import EDGE, FOOT, HEAD, caption_font, caption_gap, layout, line_weight
 from occipita.paradigm import Paradigm
 from occipita.stimulus.scene import Scene
+from occipita.stimulus.stop_key import how_to_stop
 
 Colour = tuple[float, float, float]
 Box = tuple[float, ...]  # left, top, right, bottom, red, green, blue
@@ -18,6 +19,8 @@ CUE: Colour = (1.0, 0.69, 0.0)
 WINNING: Colour = (0.34, 0.71, 0.91)
 CHOSEN: Colour = (0.25, 0.9, 0.65)
 FAULT: Colour = (0.55, 0.1, 0.08)
+BANNER: Colour = (1.0, 0.92, 0.2)
+BANNER_INK: Colour = (0.0, 0.0, 0.0)
 INK: Colour = (0.93, 0.94, 0.95)
 FAINT: Colour = (0.62, 0.65, 0.69)
 BAR: Colour = (0.42, 0.47, 0.53)
@@ -60,16 +63,17 @@ class Picture:
         x, y, self._side = (1 + x) * width / 2, (1 - y) * height / 2, np.round(side * height)
         left, top = np.round(x - self._side / 2), np.round(y - self._side / 2)
         self.squares = np.column_stack([left, top, left + self._side, top + self._side])
-        self._unit = np.maximum(
-            1, np.round(np.minimum(self._side, height / 4) / 64)
-        )  # the weight of a fine line
-        self._tracks = self.squares[:, [0, 3, 2, 3]] + np.outer(self._unit, [0, 7, 0, 10])
+        weight = np.array([line_weight(place.size) for place in self._places]) * height
+        self._unit = np.maximum(1, np.round(weight))  # the weight of a fine line
+        self._tracks = self.squares[:, [0, 3, 2, 3]] + np.ceil(np.outer(weight, [0, 7, 0, 10]))
         centres = np.round(np.column_stack([x, y, x, y]))
         self._dots = _painted(centres + np.outer(self._unit, [-2, -2, 2, 2]), FIXATION)
         self._resting = _painted(self.squares, encode(np.full(3, GREY), self._gamma))
         self._scene: Scene | None = None
         self._boxes = self._resting
         self._captions: tuple[object, list[Text], Floats] | None = None
+        self._how_to_stop = how_to_stop(paradigm)
+        self._stop_alone = self._footnote(self._how_to_stop, 0, 1, FAINT)
 
     def boxes(self, scene: Scene, luminance: Floats) -> Floats:
         """Rows (n, 7) of left, top, right, bottom, red, green and blue, to be drawn in order."""
@@ -82,16 +86,26 @@ class Picture:
 
     def texts(self, scene: Scene) -> list[Text]:
         """What matters most comes first."""
-        texts = [self._line(scene.fault, 0, 0.1, 0.036, INK, bold=True, middle=True)]
+        if scene.banner:  # it takes the head, and what stood there goes to the foot
+            displaced = " · ".join(filter(None, (scene.title, scene.message))) * scene.squares
+            displaced = scene.fault or displaced
+            texts = [
+                self._line(scene.banner, 0, HEAD, 0.07, BANNER_INK, bold=True, middle=True),
+                self._footnote(displaced, 0.02, 0.58, INK),
+            ]
+            stop = self._footnote(self._how_to_stop, 0.58, 0.98, FAINT)
+        else:
+            texts = [self._line(scene.fault, 0, HEAD, 0.036, INK, bold=True, middle=True)]
+            stop = self._stop_alone
         if not scene.squares:
             top = 0.2 if len(scene.message) > 200 else 0.38
             texts.append(self._line(scene.title, top, 0.11, 0.06, INK, bold=True, middle=True))
             texts.append(self._line(scene.message, top + 0.13, 0.75 - top, 0.036, FAINT, 1.25))
-        elif not scene.fault:
+        elif not (scene.fault or scene.banner):
             texts.append(self._line(scene.title, 0.006, 0.054, 0.038, INK, bold=True, middle=True))
             texts.append(self._line(scene.message, 0.06, 0.04, 0.026, FAINT))
         texts = [text for text in texts if text.text]
-        return texts + self._captioned(scene)[0] if scene.squares else texts
+        return [*texts, stop, *self._captioned(scene)[0]] if scene.squares else texts
 
     def _compose(self, scene: Scene) -> Floats:
         """The boxes, with every square at rest. The squares come first."""
@@ -117,6 +131,13 @@ class Picture:
         width_px = round(min(0.94 * self._width, width * self._height))
         return Text(text, self._width // 2, top_px, width_px, height_px, font_px, colour, **style)
 
+    def _footnote(self, text: str, left: float, right: float, colour: Colour) -> Text:
+        """Text under all the squares, between two shares of the window's width."""
+        x, width = round((left + right) / 2 * self._width), round((right - left) * self._width)
+        height = int(FOOT * self._height)
+        font_px = min(round(0.75 * height), max(12, round(0.024 * self._height)))
+        return Text(text, x, self._height - height, width, height, font_px, colour, middle=True)
+
     def _captioned(self, scene: Scene) -> tuple[list[Text], Floats]:
         """The captions, and a dot to fixate for each square that carries none."""
         key = (dict(scene.captions), scene.only)
@@ -138,11 +159,12 @@ class Picture:
         if inside:
             colour = FIXATION if awake else FAINT
             return Text(caption, x, round(top), side, side, side // 3, colour, True, middle=True)
-        top = round(self._tracks[row, 3] + 2 * self._unit[row])
-        width = round(self._places[row].caption_width * self._height)
-        height = min(round(0.34 * side), self._height - top)
-        font_px = round(min(0.2 * side, 0.04 * self._height))
-        return Text(caption, x, top, width, height, font_px, INK if awake else BAR)
+        place = self._places[row]
+        shares = caption_gap(place.size), place.caption_width, place.caption_height
+        gap, width, height = (round(share * self._height) for share in shares)
+        font_px = round(caption_font(place.size) * self._height)
+        colour = INK if awake else BAR
+        return Text(caption, x, round(top) + side + gap, width, height, font_px, colour)
 
     def _bars(self, scene: Scene, leader: int | None) -> Floats:
         if len(scene.evidence) != len(self._places) - 1:
@@ -191,8 +213,15 @@ class Picture:
     def _furniture(self, scene: Scene) -> list[Box]:
         width, height = self._width, self._height
         boxes: list[Box] = []
-        if scene.fault:
-            boxes.append((0, 0, width, round(0.1 * height), *FAULT))
+        head, edge = int(HEAD * height), int(EDGE * height) - 1
+        if scene.banner:  # a band, and a frame that can be seen from across a room
+            boxes.append((0, 0, width, head, *BANNER))
+            boxes.append((0, 0, edge, height, *BANNER))
+            boxes.append((width - edge, 0, width, height, *BANNER))
+            if scene.fault:
+                boxes.append((0, height - int(FOOT * height), width, height, *FAULT))
+        elif scene.fault:
+            boxes.append((0, 0, width, head, *FAULT))
         if scene.done is not None:
             top = height - max(3, round(0.007 * height))
             boxes.append((0, top, width, height, *TRACK))

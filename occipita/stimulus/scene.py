@@ -13,7 +13,8 @@ WARNING = (
     "Flickering light can cause seizures, even in people who have never had one. "
     "Do not go on if anyone who can see this screen has epilepsy, has had a seizure, or has a "
     "close relative with photosensitive epilepsy. Stop at once if you feel dizzy, sick or "
-    "confused, or notice twitching or changed vision. Escape stops the flicker. "
+    "confused, or notice twitching or changed vision. To stop the flicker, click on its window, "
+    "or press Escape in any program (hold it down if a target presses Escape). "
     "This is research software, not a medical device."
 )
 

@@ -4,6 +4,8 @@ import gc
 import sys
 import threading
 import time
+from collections import deque
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from typing import Any
 
@@ -17,20 +19,21 @@ from occipita.frames import GREY
 from occipita.paradigm import Paradigm
 from occipita.stimulus.monitors import NO_SCREEN, Monitor, choose_monitor, find_monitors
 from occipita.stimulus.picture import Picture
+from occipita.stimulus.placement import place_window
 from occipita.stimulus.scene import Scene
 from occipita.stimulus.screen import Key, sleep_until
 from occipita.stimulus.settings import PresenterSettings
 from occipita.stimulus.status import Display
+from occipita.stimulus.stop_key import POLL_S, StopKey
 from occipita.stimulus.timing import FlipClock, measure_refresh
 from occipita.stimulus.window_systems import window_system
 
 TITLE = "occipita presenter"
-SHARE = {"full": 1.0, "windowed": 0.42, "compact": 0.4}  # of the monitor's width and height
-MARGIN_PX = 56  # between a window and the monitor's edge, to clear a task bar
 WARM_FLIPS = 20
 FEW_FLIPS = 16  # enough to find that there is no vsync
 MEASURE_S = 2.0
 LOOK_EVERY_S = 0.2
+SAME_PRESS_S = 1.0
 MEASURING = Scene(squares=False, message="Measuring the screen…")
 
 
@@ -40,7 +43,8 @@ class Window:
     def __init__(self, paradigm: Paradigm, settings: PresenterSettings, pace_hz: float) -> None:
         self.visible = True
         self._settings = settings
-        self._keys: list[Key] = []
+        self._keys: deque[Key] = deque()  # also filled by the thread that watches Escape
+        self._escaped_s = -np.inf
         self._scene, self._busy = MEASURING, False
         self._hidden = self._minimised = self._covered = False
         self._closing = threading.Event()
@@ -53,6 +57,9 @@ class Window:
             if settings.window == "compact":
                 self._set_hidden(True)  # which gives the focus back to the program that had it
                 self._set_hidden(False)
+            elif settings.window == "full" and sys.platform == "win32":
+                self._set_hidden(False)  # which puts it in front, with the focus or without
+            self._start(stack, lambda: self._watch_escape(StopKey(paradigm)))
             self._prepare(paradigm)
             self.display = self._measure(pace_hz)
             self._clock = FlipClock(self.display.refresh_hz, self._swap())
@@ -60,16 +67,15 @@ class Window:
                 self._handle.on_activate = self._handle.on_mouse_press  # all that one click does
             if not settings.simulated:  # a simulated participant sees through other windows
                 stack.enter_context(keep.presenting(on_fail="warn"))
-                lookout = threading.Thread(target=self._look_out, daemon=True)
-                lookout.start()
-                stack.callback(lookout.join)
-                stack.callback(self._closing.set)
+                self._start(stack, self._look_out)
             self._resources = stack.pop_all()
 
     def next_flip_s(self) -> float:
         return self._clock.next_flip_s(local_clock())
 
     def draw(self, scene: Scene, luminance: Floats) -> None:
+        if scene.squares:
+            self._escaped_s = -np.inf
         if scene.hidden != self._hidden:
             self._set_hidden(scene.hidden)
         if not (self._hidden or self._minimised):
@@ -94,7 +100,14 @@ class Window:
         return flip_s, self._clock.flipped(flip_s)
 
     def take_keys(self) -> list[Key]:
-        keys, self._keys = self._keys, []
+        """An Escape that comes both as an event and as the key's state counts once."""
+        keys: list[Key] = []
+        while self._keys:
+            if (key := self._keys.popleft()) == "escape":
+                if local_clock() - self._escaped_s < SAME_PRESS_S:
+                    continue
+                self._escaped_s = local_clock()
+            keys.append(key)
         return keys
 
     def close(self) -> None:
@@ -115,7 +128,7 @@ class Window:
                 self._keys.append(names[symbol])
 
         def on_mouse_press(*where: object) -> None:
-            if self._settings.window == "compact":  # it has no keyboard
+            if self._scene.squares or self._settings.window == "compact":
                 self._keys.append("escape")
 
         self._handle.on_key_press = on_key_press
@@ -132,6 +145,7 @@ class Window:
         self._size = width, height
         self._picture, self._canvas = Picture(paradigm, self._size), Canvas(self._size)
         self._still = np.full(len(paradigm.targets), GREY)
+        self.draw(Scene(banner="Ready"), self._still)
         self.draw(Scene(title="Ready", message="Ready"), self._still)
         self._window.clearBuffer()
 
@@ -168,20 +182,32 @@ class Window:
             self._system.show(on_top=self._settings.window == "compact")
         self._hidden, self._minimised = hidden, False
 
+    def _start(self, stack: ExitStack, watch: Callable[[], None]) -> None:
+        """Run `watch` in a thread, until the window closes."""
+        thread = threading.Thread(target=watch, daemon=True)
+        thread.start()
+        stack.callback(thread.join)
+        stack.callback(self._closing.set)
+
+    def _watch_escape(self, stop_key: StopKey) -> None:
+        system = window_system(self._handle)
+        while not self._closing.wait(POLL_S):
+            if stop_key.pressed(system.escape_is_down(), local_clock()) and not self._hidden:
+                self._keys.append("escape")
+
     def _look_out(self) -> None:
         """Asking takes a round trip to the window system, which a frame should not wait for."""
         system = window_system(self._handle)
+        squares = self._picture.squares / np.tile(self._size, 2)
         while not self._closing.wait(LOOK_EVERY_S):
-            self._covered = not system.can_be_seen()
+            self._covered = not system.can_be_seen(squares)
 
 
 def _open(monitor: Monitor, settings: PresenterSettings) -> Any:
     full = settings.window == "full"
-    whole = np.array([monitor.width, monitor.height])
-    size = whole if full else np.minimum(whole, settings.size or whole * SHARE[settings.window])
-    corner = np.maximum(0, whole - size - MARGIN_PX)
-    if settings.window == "windowed":  # under the dashboard's evidence, and clear of its controls
-        corner[0] = (whole[0] - size[0]) // 2
+    *corner, width, height = place_window(
+        settings.window, (monitor.width, monitor.height), settings.size
+    )
     try:
         from psychopy import logging
 
@@ -189,8 +215,8 @@ def _open(monitor: Monitor, settings: PresenterSettings) -> Any:
         from psychopy.visual import Window as PsychoPyWindow
 
         return PsychoPyWindow(
-            size=size.astype(int),
-            pos=None if full else corner.astype(int).tolist(),
+            size=(width, height),
+            pos=None if full else corner,
             screen=monitor.number - 1,
             fullscr=full,
             allowGUI=settings.window == "windowed",

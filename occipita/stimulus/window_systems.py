@@ -1,4 +1,4 @@
-"""What PsychoPy does not offer: staying on top, and knowing whether a window can be seen.
+"""What PsychoPy does not offer: staying on top, whether a window can be seen, and a key's state.
 
 Each class takes a pyglet window, whose native handle pyglet has no public name for.
 """
@@ -7,7 +7,16 @@ import os
 import sys
 from contextlib import suppress
 from functools import cached_property
+from itertools import takewhile
 from typing import Any, Protocol
+
+import numpy as np
+
+from occipita.arrays import Floats
+
+Rectangle = tuple[float, float, float, float]  # left, top, right and bottom, on the desktop
+MAC_ESCAPE = 53  # kVK_Escape
+MAC_DOCK_LEVEL = 20  # kCGDockWindowLevel
 
 
 class WindowSystem(Protocol):
@@ -17,14 +26,50 @@ class WindowSystem(Protocol):
     def show(self, on_top: bool) -> None:
         """Bring a hidden window back: with the focus, or else above all others and without it."""
 
-    def can_be_seen(self) -> bool:
-        """False while the screen is locked, or another window covers this one's centre."""
+    def can_be_seen(self, squares: Floats) -> bool:
+        """False while the screen is locked, or any part of a square is covered or off the desktop.
+
+        `squares` (n, 4) are left, top, right and bottom, as shares of the window.
+        """
+
+    def escape_is_down(self) -> bool:
+        """Whichever program has the keyboard."""
 
 
 def window_system(window: Any) -> WindowSystem:
     """Use each one from a single thread."""
     systems: dict[str, Any] = {"win32": Windows, "darwin": MacOS}
     return systems.get(sys.platform, X11)(window)
+
+
+def on_desktop(squares: Floats, window: Rectangle) -> Floats:
+    """The squares' rectangles (n, 4), from their shares of this window."""
+    left, top, right, bottom = window
+    return np.tile([left, top], 2) + squares * np.tile([right - left, bottom - top], 2)
+
+
+def overlaps(squares: Floats, covers: list[Rectangle]) -> list[tuple[int, int]]:
+    """A point in each overlap of a square with a cover."""
+    points = []
+    for cover in covers:
+        low, high = np.maximum(squares[:, :2], cover[:2]), np.minimum(squares[:, 2:], cover[2:])
+        points += [(int(x), int(y)) for x, y in ((low + high) / 2)[(high - low >= 1).all(axis=1)]]
+    return points
+
+
+def points_to_try(squares: Floats, covers: list[Rectangle]) -> list[tuple[int, int]]:
+    """If the window is uppermost at each of these, its squares are all in sight.
+
+    A rectangle alone proves nothing: a shadow or an overlay may be clear where it overlaps.
+    """
+    (left, top), (right, bottom) = squares[:, :2].T, squares[:, 2:].T - 1
+    outermost = [
+        (left[left.argmin()], top[left.argmin()]),
+        (left[top.argmin()], top[top.argmin()]),
+        (right[right.argmax()], bottom[right.argmax()]),
+        (right[bottom.argmax()], bottom[bottom.argmax()]),
+    ]
+    return [(int(x), int(y)) for x, y in outermost] + overlaps(squares, covers)
 
 
 class X11:
@@ -63,17 +108,47 @@ class X11:
         if not on_top:
             self._pyglet.activate()
 
-    def can_be_seen(self) -> bool:
-        from Xlib.error import BadWindow
+    def can_be_seen(self, squares: Floats) -> bool:
+        from Xlib.error import XError
 
         if self._logind.locked():
             return False
-        top, centre = self._root, (self._pyglet.width // 2, self._pyglet.height // 2)
-        with suppress(BadWindow):  # another program's window closed under our hands
-            while top and top.id != self._window.id:
-                top = top.translate_coords(self._window, *centre).child
-            return bool(top)
+        with suppress(XError):  # the window manager is giving the window a new frame
+            frame = self._window
+            while (parent := frame.query_tree().parent) != self._root:
+                frame = parent
+            corner, size = (
+                self._root.translate_coords(self._window, 0, 0),
+                self._window.get_geometry(),
+            )
+            window = corner.x, corner.y, corner.x + size.width, corner.y + size.height
+            desktop = self._root.get_geometry()
+            return all(
+                0 <= x < desktop.width
+                and 0 <= y < desktop.height
+                and self._root.translate_coords(self._root, x, y).child == frame
+                for x, y in points_to_try(on_desktop(squares, window), self._above(frame))
+            )
         return False
+
+    def escape_is_down(self) -> bool:
+        from Xlib import XK
+
+        keys = self._display.query_keymap()
+        codes = self._display.keysym_to_keycodes(XK.XK_Escape)
+        return any(keys[code // 8] >> code % 8 & 1 for code, level in codes if level == 0)
+
+    def _above(self, frame: Any) -> list[Rectangle]:
+        from Xlib import X
+        from Xlib.error import XError
+
+        stack, covers = self._root.query_tree().children, []
+        for other in takewhile(lambda window: window != frame, reversed(stack)):
+            with suppress(XError):  # it has just closed
+                if other.get_attributes().map_state == X.IsViewable:
+                    at = other.get_geometry()
+                    covers.append((at.x, at.y, at.x + at.width, at.y + at.height))
+        return covers
 
 
 class Logind:
@@ -111,29 +186,56 @@ class Windows:
         import win32con as con
         import win32gui
 
+        in_place = con.SWP_NOMOVE | con.SWP_NOSIZE | con.SWP_NOACTIVATE | con.SWP_SHOWWINDOW
         if not on_top:
             self._pyglet.set_visible(True)
+            if self._pyglet.fullscreen:  # Windows may refuse it the focus, and with that the front
+                win32gui.SetWindowPos(self._hwnd, con.HWND_TOPMOST, 0, 0, 0, 0, in_place)
             return
         style = win32gui.GetWindowLong(self._hwnd, con.GWL_EXSTYLE)
         style |= con.WS_EX_NOACTIVATE | con.WS_EX_TOOLWINDOW
         win32gui.SetWindowLong(self._hwnd, con.GWL_EXSTYLE, style)
-        in_place = con.SWP_NOMOVE | con.SWP_NOSIZE | con.SWP_NOACTIVATE | con.SWP_SHOWWINDOW
         win32gui.SetWindowPos(self._hwnd, con.HWND_TOPMOST, 0, 0, 0, 0, in_place)
         self._pyglet.dispatch_event("on_show")  # after the `on_hide` that it may still have queued
 
-    def can_be_seen(self) -> bool:
+    def can_be_seen(self, squares: Floats) -> bool:
         import pywintypes
+        import win32api
         import win32con as con
         import win32gui
         import win32service
 
+        def is_ours(point: tuple[int, int]) -> bool:
+            found = win32gui.WindowFromPoint(point)
+            ours = found == self._hwnd or win32gui.IsChild(self._hwnd, found)
+            return bool(ours and win32api.MonitorFromPoint(point, con.MONITOR_DEFAULTTONULL))
+
         try:
             win32service.OpenInputDesktop(0, False, con.DESKTOP_SWITCHDESKTOP).CloseDesktop()
-            left, top, right, bottom = win32gui.GetWindowRect(self._hwnd)
-            found = win32gui.WindowFromPoint(((left + right) // 2, (top + bottom) // 2))
+            size = win32gui.GetClientRect(self._hwnd)[2:]
+            corners = [win32gui.ClientToScreen(self._hwnd, corner) for corner in ((0, 0), size)]
+            window = (*corners[0], *corners[1])
+            return all(map(is_ours, points_to_try(on_desktop(squares, window), self._above())))
         except pywintypes.error:  # the lock screen's desktop is closed to us
             return False
-        return found == self._hwnd or bool(win32gui.IsChild(self._hwnd, found))
+
+    def escape_is_down(self) -> bool:
+        import win32api
+        import win32con as con
+
+        return bool(win32api.GetAsyncKeyState(con.VK_ESCAPE) & 0x8000)
+
+    def _above(self) -> list[Rectangle]:
+        import pywintypes
+        import win32con as con
+        import win32gui
+
+        covers, other = [], self._hwnd
+        with suppress(pywintypes.error):  # one has just closed
+            while other := win32gui.GetWindow(other, con.GW_HWNDPREV):
+                if win32gui.IsWindowVisible(other):
+                    covers.append(win32gui.GetWindowRect(other))
+        return covers
 
 
 class MacOS:
@@ -160,10 +262,37 @@ class MacOS:
         self._window.orderFrontRegardless()
         AppKit.NSApp().deactivate()
 
-    def can_be_seen(self) -> bool:
+    def can_be_seen(self, squares: Floats) -> bool:
         import AppKit
         import Quartz
 
         locked = (Quartz.CGSessionCopyCurrentDictionary() or {}).get("CGSSessionScreenIsLocked")
         uncovered = self._window.occlusionState() & AppKit.NSWindowOcclusionStateVisible
-        return bool(uncovered) and not locked
+        if locked or not uncovered:
+            return False
+        number = self._window.windowNumber()
+        above = Quartz.kCGWindowListOptionOnScreenAboveWindow
+        ours = Quartz.CGWindowListCopyWindowInfo(Quartz.kCGWindowListOptionIncludingWindow, number)
+        if not ours:  # a captured display's, which nothing can cover
+            return True
+        left, _, right, bottom = _bounds(ours[0])
+        window = left, bottom - self._pyglet.height, right, bottom  # without its title bar
+        covers = [
+            _bounds(other)
+            for other in Quartz.CGWindowListCopyWindowInfo(above, number) or ()
+            # The Dock and the menu bar keep clear windows as large as the screen, further up.
+            if other["kCGWindowAlpha"] and other["kCGWindowLayer"] < MAC_DOCK_LEVEL
+        ]
+        return not overlaps(on_desktop(squares, window), covers)
+
+    def escape_is_down(self) -> bool:
+        import Quartz
+
+        session = Quartz.kCGEventSourceStateCombinedSessionState
+        return bool(Quartz.CGEventSourceKeyState(session, MAC_ESCAPE))
+
+
+def _bounds(window: Any) -> Rectangle:
+    """The rectangle of an entry in Quartz's list of windows."""
+    at = window["kCGWindowBounds"]
+    return at["X"], at["Y"], at["X"] + at["Width"], at["Y"] + at["Height"]

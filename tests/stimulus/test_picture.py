@@ -48,9 +48,10 @@ def test_weak_evidence_has_no_winner():
 
 def test_captions_change_and_a_fault_takes_the_titles_place():
     picture = Picture(Paradigm(), SIZE)
-    assert [text.text for text in picture.texts(Scene(title="Go"))][:2] == ["Go", "8 Hz"]
+    stop = "To stop: Esc, or click here"
+    assert [text.text for text in picture.texts(Scene(title="Go"))][:3] == ["Go", stop, "8 Hz"]
     scene = Scene(title="Go", fault="Unplugged", captions={"8Hz": "口渴"})
-    assert [text.text for text in picture.texts(scene)][:3] == ["Unplugged", "口渴", "9 Hz"]
+    assert [text.text for text in picture.texts(scene)][:4] == ["Unplugged", stop, "口渴", "9 Hz"]
 
 
 @pytest.mark.parametrize("words", ["Yes", "أنا أشعر بالألم", "<b>&amp;", "word " * 30, "W" * 9999])

@@ -178,6 +178,19 @@ def test_with_vsync_it_takes_the_screens_rate_and_notices_a_cover(desktop, monke
         watch.presenter.show(FLICKER)
         watch.until(lambda: watch.is_open("flicker"))
         assert np.isfinite(watch.next_frames(30)).all()
+        at, (left, top) = desktop.presenter().get_geometry(), Picture(PARADIGM, SIZE).squares[1, :2]
+        between = desktop.open(at.x, at.y, SIZE[0], 10)  # over no square
+        assert np.isfinite(watch.next_frames(30)).all()
+        part = desktop.open(at.x + int(left) + 5, at.y + int(top) + 5, 8, 8)
+        watch.until(lambda: not watch.presenter.visible)
+        for cover in (between, part):
+            cover.destroy()
+        desktop.x.sync()
+        watch.until(lambda: watch.presenter.visible)
+        for x, visible in ((1700, False), (at.x, True)):  # half off the screen, and back
+            desktop.presenter().configure(x=x)
+            desktop.x.sync()
+            watch.until(lambda visible=visible: watch.presenter.visible == visible)
         lock = desktop.open(0, 0, 1920, 1080)
         watch.until(lambda: not watch.presenter.visible and not watch.is_open("flicker"))
         assert np.isnan(watch.next_frames(10)[-1]).all()
@@ -233,10 +246,18 @@ def test_the_compact_window_stays_on_top_and_takes_no_focus(managed):
         desktop.x.sync()
         watch.next_frames(15)
         window = SimpleNamespace(_window=desktop.presenter().id, width=480, height=270)
-        assert X11(window).can_be_seen()
+        assert X11(window).can_be_seen(np.array([[0.1, 0.1, 0.9, 0.9]]))
         desktop.click()
         watch.until(lambda: Escaped() in watch.statuses)
         assert desktop.x.get_input_focus().focus == editor
+
+        watch.until(lambda: not watch.is_open("flicker"))
+        watch.presenter.allow_flicker()
+        watch.until(lambda: watch.is_open("flicker"))
+        escape = desktop.x.keysym_to_keycode(0xFF1B)
+        desktop.send((X.KeyPress, escape))  # which goes to the editor
+        watch.until(lambda: watch.statuses.count(Escaped()) == 2 and not watch.is_open("flicker"))
+        desktop.send((X.KeyRelease, escape))
 
 
 def test_the_full_screen_is_handed_over_and_taken_back(managed):
