@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 from collections import deque
@@ -19,6 +20,9 @@ GOODBYE = None
 PATIENCE_S = 3.0  # for a child to end by itself
 # Ctrl-C and a closed terminal reach every process, but the parent decides how a child ends.
 TERMINAL_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGHUP")]
+CONSOLE_CLOSE_S = 4.5  # Windows ends a process five seconds after its console is closed
+
+_child_pids: set[int | None] = set()
 
 
 class ParentGone(Exception):
@@ -37,6 +41,7 @@ class Child:
         start_apart(self._process)
         theirs.close()
         self.pid = self._process.pid
+        _child_pids.add(self.pid)
         self.alive = True  # until `receive` has returned the child's last message
         self._outbox: deque[object] = deque(maxlen=BACKLOG)
         self._posted = threading.Event()
@@ -64,6 +69,7 @@ class Child:
             self._process.join(patience_s)
         self._process.kill()
         self._process.join()
+        _child_pids.discard(self.pid)
         self.send(GOODBYE)  # which also ends the sender
         self._sender.join()
         self._connection.close()
@@ -93,6 +99,32 @@ def start_apart(process: BaseProcess) -> None:
 def ignore_terminal() -> dict[signal.Signals, Any]:
     """Gives the handlers that it replaces."""
     return {number: signal.signal(number, signal.SIG_IGN) for number in TERMINAL_SIGNALS}
+
+
+def on_console_close(wind_up: Callable[[], object]) -> None:
+    """On Windows, call `wind_up` if the console is closed, and give this process time to end.
+
+    That is no signal there, and cannot be ignored: the process ends once its handler returns.
+    """
+    if sys.platform != "win32":
+        return
+    import win32api
+    import win32con
+
+    def handle(event: int) -> bool:
+        if event in (win32con.CTRL_C_EVENT, win32con.CTRL_BREAK_EVENT):
+            return False
+        wind_up()
+        time.sleep(CONSOLE_CLOSE_S)
+        return True
+
+    win32api.SetConsoleCtrlHandler(handle, True)
+
+
+def family_pids() -> set[int]:
+    """The process that spawned this one, and this one's `Child`ren."""
+    parent = multiprocessing.parent_process()
+    return {pid for pid in (parent and parent.pid, *_child_pids.copy()) if pid}
 
 
 def call_in_child[Result](

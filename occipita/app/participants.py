@@ -11,8 +11,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from occipita.app.board import Phrasebook
 from occipita.app.engine.messages import IRecorder, Outputs, Settings, Simulated, Stream
+from occipita.communication.phrasebook import Phrasebook
 from occipita.errors import UserError
 from occipita.folders import data_folder, dated_folder, draft_of
 from occipita.paradigm import load_paradigm

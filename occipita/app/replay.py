@@ -3,31 +3,43 @@
 import json
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from occipita.acquisition.files.read import read_contents
-from occipita.acquisition.session import read_journal
+from occipita.acquisition.session import Journal, read_journal
 from occipita.app.limits import check_decoder, check_settings
 from occipita.app.profiles import differences, paradigm_for
+from occipita.app.replay_selections import as_interpreted, as_recorded
 from occipita.app.results import Results, check_replay_output, name_of_paradigm
+from occipita.app.selections import Selection, read_records
 from occipita.app.signal_notes import SignalNotes
+from occipita.communication.board import Utterance
+from occipita.communication.interpreter import Interpreter
 from occipita.decoder import pipeline
 from occipita.decoder.profile import Profile, load_profile
-from occipita.decoder.steps import Steps
+from occipita.decoder.steps import Command, Steps
 from occipita.errors import UserError
 from occipita.events import cues_of
 from occipita.paradigm import Paradigm, load_paradigm
 from occipita.progress import Progress, silent
 from occipita.recording import Control, Cue, Recording
 
+DECODED_OTHERWISE = (
+    "The commands are those that the session sent. Decoded again, as by a later version, its EEG "
+    "gives others, which are in selections.csv."
+)
+
 
 @dataclass(frozen=True)
 class Replay:
-    """A decoded recording, in memory. `notes` are what the user should be told."""
+    """A decoded recording, in memory. `notes` are what the user should be told.
+
+    `steps.commands` are those that were sent, and `selections` all that the decoder chose.
+    """
 
     path: Path
     recording: Recording
@@ -40,6 +52,8 @@ class Replay:
     cues: list[Cue]
     notes: list[str]
     details: dict[str, Any]
+    selections: list[Selection] | None = None  # None: there was no control, so all count as sent
+    said: list[Utterance] = field(default_factory=list)  # on the needs board, live
 
 
 def replay_file(
@@ -67,7 +81,9 @@ def replay_file(
     contents = read_contents(path, **file_options or {})
     path, recording = contents.path, contents.recording
 
-    ran_with = read_journal(path).settings if recording.paradigm else {}
+    journal = read_journal(path) if recording.paradigm else None
+    ran_with = journal.settings if journal else {}
+    as_run = not (profile or paradigm or controls) and decoder in (None, ran_with.get("decoder"))
     if not profile and ran_with.get("profile"):
         profile = _profile_beside(path)
         fitted = load_profile(profile)
@@ -88,30 +104,54 @@ def replay_file(
         "participant": _participant_beside(path) if recording.paradigm else None,
         "paradigm": paradigm_name,
         "recording": path.name,
-        "profile": str(profile) if profile else None,
+        "profile": profile.resolve().name if profile else None,
         "sampling_rate_hz": recording.rate_hz,
         "false_command_budget": budget,
         "repeat_interval_s": repeat_s,
         "decoding_time_s": round(time.perf_counter() - started_s, 3),
     }
     notes = [*recording.notes, *notes, *SignalNotes(steps.notices).lines]
-    return Replay(
+    replay = Replay(
         path, recording, chosen, fitted, profile, decoder, provider, steps, cues, notes, details
     )
+    controlled = journal and any(control.kind == "arm" for control in journal.controls)
+    return _as_sent(replay, journal, as_run) if journal and controlled else replay
 
 
 def save_replay(replay: Replay, folder: Path, overwrite: bool = False) -> dict[str, Any]:
     """Write the output folder, and give its summary."""
     check_replay_output(folder, overwrite)
     results = Results(folder, replay.paradigm)
-    results.add(replay.steps)
+    results.add(replay.steps, replay.selections)
     return results.finish(
         kind="replay",
         provider=replay.provider,
         decoder=replay.decoder if replay.profile else "uncalibrated",
         cues=replay.cues,
+        said=replay.said,
         notes=replay.notes,
         details=replay.details,
+    )
+
+
+def _as_sent(replay: Replay, journal: Journal, as_run: bool) -> Replay:
+    """Keep the commands that the session sent or, under other settings, would have sent."""
+    records, chosen, notes = read_records(replay.path), replay.steps.commands, replay.notes
+    if as_run:
+        sent = [Command(**asdict(command)) for command in journal.commands]
+        selections = as_recorded(chosen, sent, records)
+        if sum(each.delivered for each in selections) < sum(c.kind != "release" for c in sent):
+            notes = [*notes, DECODED_OTHERWISE]
+    else:
+        cued = any(event.text in journal.paradigm.classes for event in journal.events)
+        interpreter = Interpreter(replay.paradigm, pausable=not cued)
+        sent, selections = as_interpreted(chosen, interpreter, records)
+    return replace(
+        replay,
+        steps=replace(replay.steps, commands=tuple(sent)),
+        selections=selections,
+        said=[record for record in records if isinstance(record, Utterance)],
+        notes=notes,
     )
 
 

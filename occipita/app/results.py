@@ -5,23 +5,34 @@ import io
 import json
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from occipita.app.selections import Selection
+from occipita.communication.board import Utterance
 from occipita.decoder.steps import Command, Steps
 from occipita.errors import UserError
 from occipita.evaluation.cells import as_text
 from occipita.evaluation.report import session_report
 from occipita.evaluation.session import Session, decoded_classes, describe
+from occipita.evaluation.wording import clock
 from occipita.folders import check_writable
 from occipita.paradigm import Paradigm
 from occipita.recording import Cue
 
 __all__ = ["Results", "check_output", "check_replay_output", "describe", "name_of_paradigm"]
 
-RESULT_FILES = ("windows.csv", "commands.csv", "summary.json", "report.html")
+RESULT_FILES = (
+    "windows.csv",
+    "commands.csv",
+    "selections.csv",
+    "said.csv",
+    "summary.json",
+    "report.html",
+)
 
 
 def check_output(folder: Path) -> None:
@@ -56,6 +67,7 @@ class Results:
         self.folder = folder
         self.paradigm = paradigm
         self._commands: list[Command] = []
+        self._withheld = 0
         self._cells = [
             _csv_line([as_text(label)]).removesuffix("\r\n") for label in paradigm.classes
         ]
@@ -73,11 +85,14 @@ class Results:
         self._spool = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115 (closed by close)
         self._windows_csv = (folder / "windows.csv").open("w", encoding="utf-8", newline="")
         self._commands_csv = (folder / "commands.csv").open("w", encoding="utf-8", newline="")
+        self._selections_csv = (folder / "selections.csv").open("w", encoding="utf-8", newline="")
         columns = [f"p_{label}" for label in paradigm.classes]
         self._windows_csv.write(_csv_line(["time_s", "label", *columns]))
         self._commands_csv.write(_csv_line(["time_s", "label", "confidence"]))
+        self._selections_csv.write(_csv_line(["time_s", "label", "confidence", "kind", "outcome"]))
 
-    def add(self, steps: Steps) -> None:
+    def add(self, steps: Steps, selections: Sequence[Selection] | None = None) -> None:
+        """Take steps whose commands were sent. `selections` are all that were chosen, if more."""
         records = np.empty(len(steps), self._record)
         for name in self._record.names or ():
             records[name] = getattr(steps, name)
@@ -89,12 +104,15 @@ class Results:
         self._windows_csv.flush()
 
         self._commands += steps.commands
-        self._commands_csv.writelines(
-            _csv_line([f"{c.time_s:.2f}", as_text(c.label), f"{c.confidence:.4f}"])
-            for c in steps.commands
-            if c.kind != "release"
-        )
+        acting = [command for command in steps.commands if command.kind != "release"]
+        self._commands_csv.writelines(_csv_line(_command_cells(command)) for command in acting)
         self._commands_csv.flush()
+
+        for each in map(Selection, acting) if selections is None else selections:
+            self._withheld += not each.delivered
+            cells = [*_command_cells(each.command), each.command.kind, each.outcome]
+            self._selections_csv.write(_csv_line(cells))
+        self._selections_csv.flush()
 
     def finish(
         self,
@@ -103,27 +121,47 @@ class Results:
         provider: str,
         decoder: str,
         cues: Sequence[Cue] = (),
+        said: Sequence[Utterance] = (),
         notes: Sequence[str] = (),
         details: Mapping[str, Any] | None = None,
     ) -> dict[str, Any]:
-        """Write summary.json and report.html, and give the summary."""
+        """Write said.csv, summary.json and report.html, and give the summary."""
         self._spool.seek(0)
         records = np.frombuffer(self._spool.read(), self._record)
         self.close()
         columns = {name: records[name] for name in self._record.names or ()}
-        steps = Steps(**columns, commands=tuple(self._commands))
-        session = Session(kind, self.paradigm, steps, decoder, provider, cues, notes, details or {})
+        steps = Steps(**columns, commands=tuple(self._commands), notices=())
+        self._write_said(said)
+        details = {**(details or {}), "withheld_commands": self._withheld}
+        session = Session(kind, self.paradigm, steps, decoder, provider, cues, notes, details)
         summary = session.summary()
         text = json.dumps(summary, indent=2, default=lambda number: number.item())
         (self.folder / "summary.json").write_text(text + "\n", encoding="utf-8")
+        if said:
+            rows = {
+                f"phrase {n}, at {clock(each.time_s)}": each.text for n, each in enumerate(said, 1)
+            }
+            session = replace(session, details=details | rows)
         # A file's name need not be valid Unicode, and may be among the details.
         report = session_report(session).encode(errors="replace")
         (self.folder / "report.html").write_bytes(report)
         return summary
 
     def close(self) -> None:
-        for file in (self._spool, self._windows_csv, self._commands_csv):
+        for file in (self._spool, self._windows_csv, self._commands_csv, self._selections_csv):
             file.close()
+
+    def _write_said(self, said: Sequence[Utterance]) -> None:
+        path = self.folder / "said.csv"
+        if not said:
+            return path.unlink(missing_ok=True)  # an earlier replay's
+        rows = [[f"{each.time_s:.2f}", each.kind, as_text(each.text)] for each in said]
+        text = "".join(map(_csv_line, [["time_s", "kind", "text"], *rows]))
+        path.write_text(text, encoding="utf-8", newline="")
+
+
+def _command_cells(command: Command) -> list[str]:
+    return [f"{command.time_s:.2f}", as_text(command.label), f"{command.confidence:.4f}"]
 
 
 def _first_of(folder: Path, *names: str) -> str | None:

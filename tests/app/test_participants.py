@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from occipita.app.board import Page, Phrasebook
 from occipita.app.engine.messages import Outputs, Stream
 from occipita.app.participants import SIMULATED, Setup, create_participant, list_participants
+from occipita.communication.phrasebook import Page, Phrasebook
 from occipita.errors import UserError
 
 FORMAT_1 = Path(__file__).parents[1] / "formats" / "0.1.0" / "participant" / "setup.json"

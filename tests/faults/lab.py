@@ -149,9 +149,10 @@ def eeg_stamps(path):
 
 def replay_differences(folder):
     """The commands that only live or only its replay gave, and the times of unequal windows."""
-    steps = replay_file(folder / "session.xdf").steps
-    replayed = Counter((f"{c.time_s:.2f}", c.label) for c in steps.commands if c.kind != "release")
-    commands = Counter((time_s, label) for time_s, label, _ in _rows(folder / "commands.csv"))
+    replay = replay_file(folder / "session.xdf")
+    steps, chosen = replay.steps, replay.selections
+    replayed = Counter((f"{s.command.time_s:.2f}", s.command.label, s.outcome) for s in chosen)
+    commands = Counter((row[0], row[1], row[-1]) for row in _rows(folder / "selections.csv"))
     unmatched = (commands - replayed) + (replayed - commands)
     live = np.array([row[2:] for row in _rows(folder / "windows.csv")], float)
     # The recording goes on for a moment after live's last window.

@@ -11,11 +11,11 @@ import tempfile
 from pathlib import Path
 
 from occipita import __version__
-from occipita.app.board import Page, Phrasebook
 from occipita.app.engine.handle import Engine
 from occipita.app.engine.messages import CuedTest, Finished, Live, Outputs, Settings, Simulated
 from occipita.app.participants import Participant, Setup
 from occipita.calibration.calibrate import calibrate
+from occipita.communication.phrasebook import Page, Phrasebook
 from occipita.decoder.profile import save_profile
 from occipita.evaluation.report import calibration_report
 from occipita.paradigm import load_paradigm

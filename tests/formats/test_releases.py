@@ -6,9 +6,9 @@ import pytest
 import pyxdf
 
 from occipita import __version__
-from occipita.app.board import Page
 from occipita.app.participants import Participant
 from occipita.app.replay import replay_file
+from occipita.communication.phrasebook import Page
 from occipita.decoder.profile import load_profile, load_recordings
 from occipita.evaluation.online import judge
 from occipita.paradigm import load_paradigm

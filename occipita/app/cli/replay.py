@@ -54,6 +54,7 @@ def replay(
     """Decode a recording as if it were live, and write the results and a report."""
     from occipita.app.replay import replay_file, save_replay
     from occipita.app.results import check_replay_output, describe
+    from occipita.evaluation.wording import clock
     from occipita.folders import data_folder, dated_folder
 
     if show and not has_screen():
@@ -78,6 +79,8 @@ def replay(
     how = f"the profile {result.profile_folder}" if result.profile else "no calibration"
     say(f"Decoded with {how} ({result.provider}).")
     say(" ".join(describe(summary)))
+    for said in result.said:
+        say(f"{clock(said.time_s):>8}  {said.text}")
     say(f"Report: {out / 'report.html'}")
     if show:
         from occipita.app.desktop.main import run_review

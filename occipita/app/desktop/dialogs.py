@@ -14,10 +14,10 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from occipita.app.board import MAX_PHRASE, Page, Phrasebook
 from occipita.app.desktop.parts import Button, Choice, Item, Label, column, field, row, scrolling
 from occipita.app.engine.messages import Question
 from occipita.channels import SKIP, normalise
+from occipita.communication.phrasebook import MAX_PHRASE, Page, Phrasebook
 from occipita.errors import UserError
 
 # A title, and the words on the button that says yes.

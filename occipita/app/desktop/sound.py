@@ -3,17 +3,16 @@
 from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QApplication
 
-from occipita.app.outputs.alarm import sound_alarm
-
-ALARM_PERIOD_MS = 4000
+from occipita.app.outputs.alarm import ALARM_PERIOD_S, Sound, sound_alarm
 
 
 class Alarm(QObject):
     """Sounds again and again until silenced."""
 
-    def __init__(self, parent: QObject) -> None:
+    def __init__(self, parent: QObject, sound: Sound = "fault") -> None:
         super().__init__(parent)
-        self._timer = QTimer(self, interval=ALARM_PERIOD_MS)
+        self.sound = sound
+        self._timer = QTimer(self, interval=round(1000 * ALARM_PERIOD_S))
         self._timer.timeout.connect(self._sound)
 
     @property
@@ -30,5 +29,5 @@ class Alarm(QObject):
         self._timer.stop()
 
     def _sound(self) -> None:
-        sound_alarm()
+        sound_alarm(self.sound)
         QApplication.beep()

@@ -11,10 +11,12 @@ from occipita.app.engine.delays import Delays
 from occipita.app.engine.dispatch import Dispatch, age_of
 from occipita.app.engine.front import Front, Stopped
 from occipita.app.engine.intake import Intake
-from occipita.app.engine.messages import Adjust, Decoding, Live, Notice
+from occipita.app.engine.messages import Adjust, Decoding, Live, NeedsBoard, Notice
 from occipita.app.engine.stage import Stage
 from occipita.app.limits import check_settings
+from occipita.app.outputs.alarm import sound_problem
 from occipita.app.results import Results
+from occipita.app.selections import Selection
 from occipita.app.signal_notes import SignalNotes
 from occipita.decoder.pipeline import Pipeline
 from occipita.decoder.steps import Command, Steps
@@ -27,9 +29,12 @@ ALARM_AFTER_S = 1.0
 FIRST_SAMPLE_S = 5.0  # allowed for, before the alarm
 CHOSEN_S = 0.6
 REST_EVERY_S = 20 * 60.0
+CALLING = "Calling for help"
 
 
 class Control:
+    """The control loop, with the state that the front and the presenter are shown."""
+
     def __init__(
         self,
         front: Front,
@@ -44,6 +49,7 @@ class Control:
         self._dispatch, self._results, self._request = dispatch, results, request
         self._session, targets = intake.session, len(results.paradigm.targets)
         self._cueing = Cueing(request.test, results.paradigm) if request.test else None
+        self._interpreter = dispatch.interpreter
         self._armed: bool | None = None
         self._blindness = Blindness()
         self._alarm_at_s: float | None = None
@@ -66,6 +72,8 @@ class Control:
     def run(self) -> bool:
         """Decode until the time is up or the test is over (True), or until stopped (False)."""
         self._adjust(Adjust(self._request.budget_per_min, self._request.repeat_s))
+        if self._request.board:
+            self._open_board(self._request.board)
         self._front.show(phase="control", decoding=self._decoding)
         end_s = monotonic() + (self._request.seconds or math.inf)
         try:
@@ -91,30 +99,48 @@ class Control:
         for control in batch.controls:
             pipeline.control(control)
         steps = pipeline.feed(batch.samples)
-        for command in steps.commands:
-            self._dispatch.send(command, self._session)
+        selections = [
+            selection
+            for command in steps.commands
+            if (selection := self._dispatch.send(command, self._session, self._repeat_s > 0))
+        ]
 
         if len(steps):
             self.delays.add(perf_counter() - arrived_s)
-        if len(steps) or steps.commands:
-            self._results.add(steps)
+        if len(steps) or selections:
+            delivered = tuple(each.command for each in selections if each.delivered)
+            self._results.add(replace(steps, commands=delivered), selections)
         self._dispatch.beat(self._session, bool(self._armed))
         intake.account(batch)
         self._mind_signal(batch, steps)
         self._watch_over()
-        self._report(steps)
+        self._report(steps, selections)
         self._cue()
-        self._stage.show(self._scene())
+        self._stage.show(replace(self._scene(), banner=CALLING if self._calling else ""))
 
     @property
     def _fault(self) -> str | None:
         return self._intake.fault or self._blindness.fault
 
+    @property
+    def _calling(self) -> bool:
+        return bool(self._interpreter.board and self._interpreter.board.calling)
+
+    @property
+    def _repeat_s(self) -> float:
+        """None on the board, where a hold that starts again would be a second choice."""
+        return 0.0 if self._interpreter.board else self._decoding.repeat_s
+
     def _obey(self) -> None:
-        self._front.tick()
+        if "answer" in self._front.tick():
+            self._dispatch.answer_call(self._session)
         while self._front.adjustments:
             try:
-                self._adjust(self._front.adjustments.popleft())
+                match self._front.adjustments.popleft():
+                    case NeedsBoard() as board:
+                        self._open_board(board)
+                    case change:
+                        self._adjust(change)
             except UserError as error:
                 self._front.tell(Notice(str(error)))
 
@@ -124,13 +150,23 @@ class Control:
             self._pipeline.control(self._session.control("budget", change.budget_per_min))
             self._decoding = replace(self._decoding, budget_per_min=change.budget_per_min)
         if change.repeat_s is not None:
-            self._dispatch.release(self._session)
-            self._dispatch.holds = change.repeat_s > 0
-            self._pipeline.control(self._session.control("repeat", change.repeat_s))
             self._decoding = replace(self._decoding, repeat_s=change.repeat_s)
+            self._apply_repeat()
         if change.outputs is not None:
             self._dispatch.use(change.outputs)
             self._decoding = replace(self._decoding, outputs=change.outputs)
+
+    def _apply_repeat(self) -> None:
+        self._dispatch.release(self._session)
+        self._pipeline.control(self._session.control("repeat", self._repeat_s))
+
+    def _open_board(self, board: NeedsBoard) -> None:
+        if self._cueing:
+            raise UserError("The needs board cannot run during a cued test. Stop the test first.")
+        self._dispatch.open_board(board, self._session)
+        self._apply_repeat()
+        if not board.sound_checked and (problem := sound_problem()):
+            self._front.tell(Notice(problem))
 
     def _arm(self, armed: bool) -> None:
         if armed != self._armed:
@@ -146,7 +182,7 @@ class Control:
             self._front.tell(Notice(notice.text))
 
     def _watch_over(self) -> None:
-        """Call for help, once, if a fault lasts. Suggest a rest now and then."""
+        """Sound the alarm, once, if a fault lasts. Suggest a rest now and then."""
         front, time_s, fault = self._front, self._session.time_s, self._fault
         if not fault or front.paused:
             self._alarm_at_s = None
@@ -155,7 +191,7 @@ class Control:
         elif monotonic() > self._alarm_at_s:
             self._alarm_at_s = math.inf
             front.tell(Notice(f"Commands are suspended. {fault}", "alarm"))
-        if front.paused or self._dispatch.gaze.state != "active":
+        if front.paused or self._interpreter.gaze.state != "active":
             self._rested_s = time_s
         elif time_s - self._rested_s > REST_EVERY_S and self._stage.refresh_hz:
             self._rested_s = time_s
@@ -176,9 +212,11 @@ class Control:
             self._front.show(trials=cueing.progress)
         self._intake.ended.clear()
 
-    def _report(self, steps: Steps) -> None:
-        front, gaze = self._front, self._dispatch.gaze.state
-        self._chosen = next((c for c in steps.commands if c.kind == "press"), self._chosen)
+    def _report(self, steps: Steps, selections: list[Selection]) -> None:
+        front, gaze, board = self._front, self._interpreter.gaze.state, self._interpreter.board
+        for each in selections:
+            if each.command.kind == "press" and (each.delivered or each.outcome == "pausing"):
+                self._chosen = each.command
         if len(steps):
             self._decoding = replace(
                 self._decoding,
@@ -191,41 +229,45 @@ class Control:
             )
         if self._decoding.suspended != bool(self._fault):
             self._decoding = replace(self._decoding, suspended=bool(self._fault))
+        if board and board.view != self._decoding.board:
+            self._decoding = replace(self._decoding, board=board.view)
         usual = "Decoding." if gaze == "active" else "Paused by gaze."
         status = "Paused." if front.paused else self._fault or usual
         front.show(decoding=self._decoding, status=status)
-        if self._decoding.time_s and monotonic() - self._measured_s > 1:
-            self._measured_s, faults = monotonic(), self._dispatch.broadcast.faults
+        faults = self._dispatch.broadcast.faults
+        if faults != front.view.health.output_faults:
             for fault in set(faults) - set(front.view.health.output_faults):
                 front.tell(Notice(fault))
+            front.show_health(output_faults=faults)
+        if self._decoding.time_s and monotonic() - self._measured_s > 1:
+            self._measured_s = monotonic()
             front.show_health(
-                latency_ms=self.delays.recent_p99_ms,
-                provider=self._pipeline.provider,
-                output_faults=faults,
+                latency_ms=self.delays.recent_p99_ms, provider=self._pipeline.provider
             )
 
     def _scene(self) -> Scene:
-        front, gaze, chosen = self._front, self._dispatch.gaze, self._chosen
-        captions = front.captions.by_label
+        front, interpreter, chosen = self._front, self._interpreter, self._chosen
+        captions = front.captions.by_label | interpreter.captions
         if front.paused:
             return Scene(captions=captions, title="Paused")
         if not self._armed:
             return Scene(captions=captions, fault=self._fault or "")
         recent = chosen and self._session.time_s - chosen.time_s < CHOSEN_S
+        lit, said = interpreter.lit, self._dispatch.said
+        shares = dict(zip(self._results.paradigm.labels, self._decoding.progress, strict=True))
         scene = Scene(
             flicker=True,
-            evidence=tuple(round(share, 2) for share in self._decoding.progress),
+            only=None if len(lit) == len(shares) else lit,
+            evidence=tuple(round(share, 2) * (label in lit) for label, share in shares.items()),
             chosen=chosen.label if chosen and recent else None,
             captions=captions,
-            message=front.captions.message,
+            message=said[-1].text if said else front.captions.message,
         )
         if cueing := self._cueing:
             hint = "Rest your gaze on the still square." if cueing.cue == IDLE else ""
             progress = cueing.progress
             return replace(scene, cue=cueing.cue, message=hint, done=progress.done / progress.total)
-        if gaze.state == "active":
+        if interpreter.gaze.state == "active":
             return scene
-        word = "Resume" if gaze.state == "paused" else "Confirm"
-        captions = captions | dict.fromkeys(gaze.lit, word)
-        message = f"Look at {word} to go on."
-        return replace(scene, only=gaze.lit, captions=captions, title="Paused", message=message)
+        word = captions[interpreter.gaze.lit[0]]
+        return replace(scene, title="Paused", message=f"Look at {word} to go on.")

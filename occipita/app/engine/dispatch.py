@@ -1,15 +1,18 @@
-"""Which of the decoder's commands go out: none that is stale, paused or meant for pausing."""
+"""Where each of the decoder's commands goes: to the outputs, to the board, or nowhere."""
 
 from collections.abc import Callable
 from functools import partial
 
 from occipita.acquisition.live import Session
 from occipita.app.engine.front import Front
-from occipita.app.engine.messages import Live, Outputs
-from occipita.app.engine.pause import GazePause
+from occipita.app.engine.messages import Live, NeedsBoard, Outputs
+from occipita.app.engine.speaker import Speaker
 from occipita.app.outputs import sinks
 from occipita.app.outputs.broadcast import Broadcast
 from occipita.app.outputs.message import State
+from occipita.app.selections import BoardOpened, Outcome, Record, Selection, journal_entry
+from occipita.communication.board import Utterance
+from occipita.communication.interpreter import Interpreter
 from occipita.decoder.steps import Command
 from occipita.paradigm import Paradigm
 
@@ -23,15 +26,20 @@ def age_of(command: Command, session: Session) -> float:
 
 
 class Dispatch:
+    """Journals what becomes of every command, and owns the hold that the outputs are told of."""
+
     def __init__(self, front: Front, paradigm: Paradigm, request: Live) -> None:
         self._front, self._paradigm, self._testing = front, paradigm, request.test is not None
+        self._presses_keys = not (request.test or request.board)
+        self._outputs = request.outputs
+        self._held: str | None = None
+        self._speaker = Speaker(front)
         self.broadcast = Broadcast()
-        self.gaze = GazePause(paradigm, enabled=not self._testing)
-        self.holds = False  # whether a press begins a hold
-        self.withheld = 0
+        self.interpreter = Interpreter(paradigm, pausable=not self._testing)
+        self.said: list[Utterance] = []
 
     def use(self, outputs: Outputs) -> None:
-        """Turn outputs on and off. A cued test presses no keys."""
+        """Turn outputs on and off. Neither a cued test nor the board presses keys."""
         wanted: dict[str, Callable[[], sinks.Sink]] = {}
         if outputs.lsl:
             wanted["LSL"] = sinks.LslSink
@@ -39,40 +47,88 @@ class Dispatch:
             wanted["JSON"] = sinks.JsonSink
         if outputs.udp:
             wanted["UDP {}:{}".format(*outputs.udp)] = partial(sinks.UdpSink, *outputs.udp)
-        if outputs.keys and not self._testing:
+        if outputs.keys and self._presses_keys:
             wanted["key"] = partial(sinks.KeySink, self._paradigm)
         self.broadcast.use(wanted)
+        self._outputs = outputs
 
-    def send(self, command: Command, session: Session) -> None:
-        if command.kind != "press" and command.label != self.broadcast.held:
-            return  # the hold was ended early, or never sent
+    def open_board(self, board: NeedsBoard, session: Session) -> None:
+        """From now on, selections go to the board and to no output."""
+        self.release(session)
+        self._presses_keys = False
+        self.use(self._outputs)
+        self._speaker.board = board
+        self.interpreter.open_board(board.phrasebook)
+        _journal(BoardOpened(session.time_s, board.phrasebook), session)
+
+    def answer_call(self, session: Session) -> None:
+        """A carer has answered the call for help."""
+        if board := self.interpreter.board:
+            self._say(board.answer(session.time_s), session)
+
+    def send(self, command: Command, session: Session, repeats: bool) -> Selection | None:
+        """Act on a command; a release is no selection. With `repeats`, a press begins a hold."""
+        if command.kind == "release":
+            if command.label == self._held:
+                self._deliver(command, session)
+            return None
         if command.kind == "press":
             self.release(session)
-        if command.kind != "release" and not self._may_act(command, session):
-            self.withheld += 1
-            return
-        self.broadcast.send(command, self.holds)
-        session.sent(command)
-        self._front.tell(command)
+        outcome, said = self._interpret(command, session)
+        selection = Selection(command, outcome)
+        if selection.delivered:
+            self._deliver(command, session, hold=repeats, to_outputs=outcome == "sent")
+        if outcome != "sent":
+            _journal(selection, session)
+        self._say(said, session)
+        return selection
 
     def release(self, session: Session) -> None:
         """End a hold now, without waiting for the pipeline, which may be getting no samples."""
-        if (label := self.broadcast.held) is not None:
-            self.send(Command(session.time_s, label, 0.0, "release"), session)
+        if self._held is not None:
+            self._deliver(Command(session.time_s, self._held, 0.0, "release"), session)
 
     def beat(self, session: Session, armed: bool) -> None:
         """End a hold that nothing vouches for, and tell the outputs that we are alive."""
-        self.gaze.advance(session.time_s)
+        interpreter = self.interpreter
+        interpreter.advance(session.time_s)
         if not armed or session.age_s > HOLD_S:
             self.release(session)
         state: State = "active" if armed else "suspended"
-        paused = self._front.paused or self.gaze.state != "active"
+        paused = self._front.paused or interpreter.gaze.state != "active" or interpreter.board
         self.broadcast.beat(session.time_s, "paused" if paused else state)
+        self._speaker.keep_calling()
 
     def close(self) -> None:
         self.broadcast.close()
 
-    def _may_act(self, command: Command, session: Session) -> bool:
-        if age_of(command, session) > STALE_S or self._front.paused or self._front.closing:
-            return False
-        return command.kind == "repeat" or self.gaze.passes(command)
+    def _interpret(self, command: Command, session: Session) -> tuple[Outcome, Utterance | None]:
+        if command.kind == "repeat" and command.label != self._held:
+            return "released", None
+        if self._front.paused or self._front.closing:
+            return "paused", None
+        if age_of(command, session) > STALE_S:
+            return "stale", None
+        if command.kind == "repeat":
+            return "sent", None
+        return self.interpreter.select(command.label, command.time_s)
+
+    def _deliver(
+        self, command: Command, session: Session, hold: bool = False, to_outputs: bool = True
+    ) -> None:
+        if to_outputs:
+            self._held = command.label if hold else None
+            self.broadcast.send(command, hold)
+        session.sent(command)
+        self._front.tell(command)
+
+    def _say(self, said: Utterance | None, session: Session) -> None:
+        if said:
+            self._speaker.say(said)
+            self.said.append(said)
+            _journal(said, session)
+            self._front.tell(said)
+
+
+def _journal(record: Record, session: Session) -> None:
+    session._journal(*journal_entry(record))

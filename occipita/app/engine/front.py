@@ -23,6 +23,7 @@ from occipita.app.engine.messages import (
     Impedance,
     Live,
     Look,
+    NeedsBoard,
     Notice,
     Question,
     Request,
@@ -48,7 +49,7 @@ class Front:
     def __init__(self, pipe: Connection, settings: Settings) -> None:
         self.view = Snapshot(paradigm=settings.paradigm)
         self.jobs: deque[Job] = deque()  # run one after another
-        self.adjustments: deque[Adjust] = deque()
+        self.adjustments: deque[Adjust | NeedsBoard] = deque()
         self.to_simulator: Callable[[Look | Unplug], None] = lambda request: None
         self.captions = Captions({})
         self.paused = False
@@ -89,7 +90,9 @@ class Front:
                     self.jobs.append(request)
                 case Captions():
                     self.captions = request
-                case Adjust():
+                case NeedsBoard() if self.view.phase in ("connecting", "ready") and not self.jobs:
+                    pass  # its control has ended, and the next was not meant
+                case Adjust() | NeedsBoard():
                     self.adjustments.append(request)
                 case Look() | Unplug():
                     self.to_simulator(request)
@@ -149,13 +152,17 @@ class Front:
                 sound_alarm()
         self._link.send(event)
 
+    def vanish(self) -> None:
+        """End as if the front had died: with a release, an alarm and a whole file."""
+        self._receive(None)
+
     def finish(self) -> None:
         self._link.finish(timeout_s=5.0)
 
     def _receive(self, message: Any) -> None:
         self._heard_s = monotonic()
         if message is None or message == CLOSE:
-            self.vanished = message is None and not self.closing
+            self.vanished |= message is None and not self.closing
             self.closing = True
         elif message != PING:
             idle = self.view.phase in ("connecting", "ready")

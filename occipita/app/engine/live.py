@@ -2,8 +2,10 @@
 
 import gc
 import logging
-import shutil
+import os
 from contextlib import ExitStack, closing
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -16,11 +18,13 @@ from occipita.app.engine.messages import Finished, Live, Notice, Question
 from occipita.app.engine.stage import Stage, as_shown, open_stage
 from occipita.app.engine.trials import check_apart
 from occipita.app.limits import check_decoder, check_settings
-from occipita.app.log import explain
-from occipita.app.profiles import paradigm_for
+from occipita.app.log import explain, log_file
+from occipita.app.outputs.alarm import sound_problem
+from occipita.app.profile_fit import check_targets, paradigm_mismatches
+from occipita.app.profiles import differences, paradigm_for
 from occipita.app.results import Results, check_output, name_of_paradigm
 from occipita.decoder.pipeline import Pipeline
-from occipita.decoder.profile import Profile, load_profile
+from occipita.decoder.profile import Profile, copy_for_decoding, load_profile
 from occipita.errors import UserError
 from occipita.stimulus.scene import Scene
 
@@ -28,6 +32,7 @@ SAME_REFRESH = 0.01  # 59.94 Hz is 60 Hz
 
 
 def run_live(rig: Rig, request: Live) -> Finished:
+    """Check the request, put its questions, run control, and write the output folder."""
     front, folder, stream = rig.front, request.folder, rig.amplifier.stream
     kind = "test" if request.test and request.kind == "live" else request.kind
     paradigm_name = name_of_paradigm(request.paradigm_name)
@@ -37,6 +42,10 @@ def run_live(rig: Rig, request: Live) -> Finished:
     check_decoder(request.decoder, request.profile is not None)
     profile = load_profile(request.profile) if request.profile else None
     paradigm = as_shown(rig, paradigm_for(profile, rig.paradigm) if profile else rig.paradigm)
+    check_targets(rig.paradigm, paradigm)
+    if request.board:
+        _confirm_sound(rig, request)
+        request = replace(request, board=replace(request.board, sound_checked=True))
     pipeline = Pipeline(paradigm, stream.channels, stream.rate_hz, profile, request.decoder)
     front.show(paradigm=paradigm)
     with ExitStack() as stack:
@@ -45,14 +54,18 @@ def run_live(rig: Rig, request: Live) -> Finished:
         stage = stack.enter_context(
             open_stage(rig, paradigm, profile.refresh_hz if profile else None)
         )
-        if profile:
-            _confirm_profile(rig, stage, profile)
+        notes = _notes(rig)
+        if profile and request.profile:
+            notes += _confirm_profile(rig, stage, profile, request.profile)
+        for text in differences(rig.paradigm, paradigm):
+            front.tell(Notice(text, "info"))
+            notes.append(text)
         if rig.simulator and request.test:
             rig.simulator.follow_cues()
         check_output(folder)  # again, since questions take time
         results = Results(folder, paradigm)
         if request.profile:
-            shutil.copytree(request.profile, folder / "profile")
+            copy_for_decoding(request.profile, folder / "profile")
         stack.enter_context(threadpool_limits(1))  # a step is too small to share between cores
         gc.collect()
         gc.freeze()  # a full collection would take ten steps' latency
@@ -66,13 +79,13 @@ def run_live(rig: Rig, request: Live) -> Finished:
             kind=kind,
             decoder=request.decoder,
             paradigm_name=paradigm_name,
-            profile=request.profile and str(request.profile),
+            profile=request.profile and "profile",  # the copy beside it
         )
         control = Control(front, stage, intake, pipeline, dispatch, results, request)
         completed, error = _run(rig, control, intake)
     front.show(status="Saving the session.", decoding=None, trials=None)
     front.publish()
-    ending = [f"Control ended early. {error}"] if error else []
+    ending = [f"Control ended early. {_without_paths(error, folder)}"] if error else []
     names = {"participant": request.participant, "paradigm": paradigm_name}
     try:
         summary = results.finish(
@@ -80,8 +93,9 @@ def run_live(rig: Rig, request: Live) -> Finished:
             provider=pipeline.provider,
             decoder=request.decoder if profile else "uncalibrated",
             cues=control.cues,
-            notes=[*_notes(rig), *control.notes.lines, *ending],
-            details=names | _details(rig, control, dispatch) | {"calibrated": profile is not None},
+            said=dispatch.said,
+            notes=[*notes, *control.notes.lines, *ending],
+            details=names | _details(rig, control) | {"calibrated": profile is not None},
         )
     except OSError as failure:
         summary, error = None, error or explain(failure)
@@ -108,20 +122,37 @@ def _run(rig: Rig, control: Control, intake: Intake) -> tuple[bool, str | None]:
     return completed, None
 
 
-def _confirm_profile(rig: Rig, stage: Stage, profile: Profile) -> None:
-    differences = []
+def _confirm_sound(rig: Rig, request: Live) -> None:
+    if request.test:
+        raise UserError("The needs board cannot run during a cued test. Choose one of them.")
+    problem = sound_problem() if request.board and not request.board.sound_checked else None
+    if problem and not rig.front.ask(Question("sound", f"{problem} Start the board anyway?")):
+        raise UserError(problem)
+
+
+def _confirm_profile(rig: Rig, stage: Stage, profile: Profile, folder: Path) -> list[str]:
+    """Ask before using a profile that was made otherwise. Gives the note for the report."""
+    found = paradigm_mismatches(profile, folder, rig.paradigm)
     name, made_hz, shown_hz = rig.amplifier.stream.name, profile.refresh_hz, stage.refresh_hz
     if profile.amplifier and profile.amplifier != name:
-        differences.append(f"with the amplifier {profile.amplifier}, and this is {name}")
+        found.append(f"with the amplifier {profile.amplifier}, and this is {name}")
     if made_hz and shown_hz and abs(shown_hz / made_hz - 1) > SAME_REFRESH:
-        differences.append(f"at {made_hz:.4g} Hz, and this screen runs at {shown_hz:.4g} Hz")
-    if not differences:
-        return
-    made = f"The profile was made {'; and '.join(differences)}."
+        found.append(f"at {made_hz:.4g} Hz, and this screen runs at {shown_hz:.4g} Hz")
+    if not found:
+        return []
+    made = f"The profile was made {'; and '.join(found)}."
     stage.show(Scene(squares=False, hidden=True))  # one screen may have to show the question
     if not rig.front.ask(Question("profile", f"{made} It may work less well. Use it anyway?")):
-        raise UserError(f"{made} Refresh it, or calibrate again.")
+        raise UserError(f"{made} Use the set-up that it was made with, or calibrate again.")
     stage.show(Scene())
+    return [made]
+
+
+def _without_paths(text: str, folder: Path) -> str:
+    """An error's words for a report, which may be passed on: files keep only their names."""
+    for place in (folder.absolute(), folder, log_file().parent, Path.home()):
+        text = text.replace(f"{place}{os.sep}", "") if place.name else text
+    return text
 
 
 def _notes(rig: Rig) -> list[str]:
@@ -130,7 +161,7 @@ def _notes(rig: Rig) -> list[str]:
     return [] if rig.presents else ["No flicker was shown from here, so its phase was unknown."]
 
 
-def _details(rig: Rig, control: Control, dispatch: Dispatch) -> dict[str, Any]:
+def _details(rig: Rig, control: Control) -> dict[str, Any]:
     health = rig.front.view.health
     return {
         "amplifier": rig.amplifier.stream.name,
@@ -140,5 +171,4 @@ def _details(rig: Rig, control: Control, dispatch: Dispatch) -> dict[str, Any]:
         "gaps": health.gaps,
         "lost_s": health.lost_s,
         "skipped_s": health.skipped_s,
-        "withheld_commands": dispatch.withheld,
     }

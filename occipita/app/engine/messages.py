@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from occipita.arrays import Floats
+from occipita.communication.board import BoardView, Utterance
+from occipita.communication.phrasebook import Phrasebook
 from occipita.decoder.steps import Command
 from occipita.decoder.verdict import Verdict
 from occipita.paradigm import Paradigm
@@ -91,6 +93,19 @@ class CuedTest:
 
 
 @dataclass(frozen=True)
+class NeedsBoard:
+    """Give the selections to the needs board, and none to the outputs, until control ends.
+
+    It is `Live.board`, or a request during control. Sent again, it changes the open board.
+    """
+
+    phrasebook: Phrasebook = field(default_factory=Phrasebook)
+    speak: bool = True
+    sound_checked: bool = False  # the front has checked it, and told the carer if there is none
+    repeat_call: bool = True  # False where the front goes on ringing a call for help itself
+
+
+@dataclass(frozen=True)
 class Live:
     """Decode and send commands, saving the session in `folder`."""
 
@@ -105,6 +120,7 @@ class Live:
     kind: str = "live"  # the summary's and the report's name for it; with a `test`, "test"
     participant: str | None = None  # a name or a code, for the summary and the report
     paradigm_name: str | None = None  # a preset's name or a file's path; only its stem is kept
+    board: NeedsBoard | None = None
 
 
 @dataclass(frozen=True)
@@ -152,11 +168,14 @@ class Impedance:
     on: bool
 
 
-Order = Literal["pause", "resume", "redo", "stop"]
+Order = Literal["pause", "resume", "redo", "stop", "answer"]
 """pause stills the screen and holds commands. redo runs the trial that is flickering, or else
-the last one, again. stop ends the work in hand, and keeps what was recorded."""
+the last one, again. stop ends the work in hand, and keeps what was recorded. answer ends
+a call for help, for the carer."""
 
-Request = Calibrate | Live | Answer | Adjust | Captions | Look | Unplug | Impedance | Order
+Request = (
+    Calibrate | Live | NeedsBoard | Answer | Adjust | Captions | Look | Unplug | Impedance | Order
+)
 
 
 # Snapshots: from the engine, about 30 a second. Any may be dropped.
@@ -166,7 +185,7 @@ Request = Calibrate | Live | Answer | Adjust | Captions | Look | Unplug | Impeda
 class Question:
     """Nothing goes on until it is answered. A yes-or-no question has the one option "yes"."""
 
-    kind: Literal["flicker", "wifi", "stream", "channels", "profile"]
+    kind: Literal["flicker", "wifi", "stream", "channels", "profile", "sound"]
     text: str
     options: tuple[str, ...] = ("yes",)
 
@@ -216,6 +235,7 @@ class Decoding:
     outputs: Outputs
     gaze: Literal["active", "paused", "confirming"] = "active"  # pause by gaze
     suspended: bool = False  # by a fault, which the snapshot's status names
+    board: BoardView | None = None
 
 
 @dataclass(frozen=True)
@@ -272,4 +292,5 @@ class Closed:
     error: str | None = None
 
 
-EngineEvent = Command | Cue | Notice | Finished | Closed  # a Cue: one of a cued test's, as it ends
+EngineEvent = Command | Utterance | Cue | Notice | Finished | Closed
+"""A Command reached the outputs or the board. A Cue is one of a cued test's, as it ends."""

@@ -25,6 +25,7 @@ from occipita.app.engine.messages import (
 )
 from occipita.app.engine.stage import Stage
 from occipita.app.log import explain, start_log
+from occipita.child import on_console_close
 from occipita.errors import UserError
 
 log = logging.getLogger(__name__)
@@ -38,6 +39,7 @@ def serve(pipe: Connection, settings: Settings) -> None:
     lsl.configure()
     front = Front(pipe, settings)
     signal.signal(signal.SIGTERM, lambda *_: setattr(front, "closing", True))
+    on_console_close(front.vanish)
     error = None
     try:
         with suppress(Stopped), ExitStack() as stack:

@@ -1,44 +1,90 @@
-"""The sound that tells a carer that control has been lost."""
+"""The sounds that fetch a carer: one for a call for help, and another for lost control."""
 
 import atexit
 import logging
+import queue
 import sys
 import threading
 from functools import cache
+from typing import Literal
 
 import numpy as np
 
 from occipita.arrays import Floats
 
 RATE_HZ = 44_100
+ALARM_PERIOD_S = 4.0  # of one that repeats
+PATIENCE_S = 5.0  # for a stuck device
 
-_sounding = threading.Lock()
-# At exit it sounds to its end, but a stuck device is not waited for.
-atexit.register(_sounding.acquire, timeout=5.0)
+Sound = Literal["fault", "help"]
+# Each tone's length in seconds, and the pitches: slow falling pairs, against quick rising runs.
+TUNES: dict[Sound, tuple[float, tuple[int, ...]]] = {
+    "fault": (0.25, (880, 660) * 3),
+    "help": (0.125, (1047, 1319, 1568, 2093) * 4),
+}
+
+_device = threading.Lock()
+_due = {sound: threading.Lock() for sound in TUNES}  # held until that sound has been played
+for _lock in _due.values():  # at exit each sounds to its end
+    atexit.register(_lock.acquire, timeout=PATIENCE_S)
 
 
-def sound_alarm() -> None:
-    """Three falling pairs of tones, unless they are sounding, and the bell. Returns at once."""
-    logging.getLogger(__name__).warning("Alarm")
+def sound_alarm(sound: Sound = "fault") -> None:
+    """Play its tones, unless they are sounding, and the terminal's bell. Returns at once."""
+    logging.getLogger(__name__).warning("Alarm: %s", sound)
     if sys.stderr and sys.stderr.isatty():
         print("\a", end="", file=sys.stderr, flush=True)
-    if _sounding.acquire(blocking=False):
-        threading.Thread(target=_play, name="alarm", daemon=True).start()
+    if _due[sound].acquire(blocking=False):
+        threading.Thread(target=_ring, args=(sound,), name="alarm", daemon=True).start()
 
 
-def _play() -> None:
+def sound_problem() -> str | None:
+    """Why a call for help would be silent, found by playing a moment of silence. None if not."""
+    answers: queue.SimpleQueue[Exception | None] = queue.SimpleQueue()
+    silence = np.zeros(RATE_HZ // 50)
+    threading.Thread(target=lambda: answers.put(_play(silence)), daemon=True).start()
     try:
-        import sounddevice
+        error = answers.get(timeout=PATIENCE_S)
+    except queue.Empty:
+        error = TimeoutError("the audio device does not answer")
+    if error is None:
+        return None
+    logging.getLogger(__name__).warning("There is no sound: %s", error)
+    no_library = isinstance(error, OSError) and "PortAudio" in str(error)
+    remedy = "Install PortAudio (libportaudio2)" if no_library else "Connect a loudspeaker"
+    return (
+        "This computer cannot make a sound, so a call for help would be silent: it would only "
+        f"show on the screens. {remedy}, or stay in sight of a screen."
+    )
 
-        sounddevice.play(_tones(), RATE_HZ, blocking=True)
-    except Exception as error:  # no PortAudio, or no loudspeaker
+
+def _ring(sound: Sound) -> None:
+    if error := _play(_tones(sound)):
         logging.getLogger(__name__).warning("The alarm could not be played: %s", error)
-    finally:
-        _sounding.release()
+    _due[sound].release()
+
+
+def _play(samples: Floats) -> Exception | None:
+    """Play to the end, or give the reason: no PortAudio, or no loudspeaker."""
+    with _device:
+        try:
+            import sounddevice
+
+            try:
+                sounddevice.play(samples, RATE_HZ, blocking=True)
+            except sounddevice.PortAudioError:
+                # PortAudio lists devices only as it starts, so it misses one plugged in since.
+                sounddevice._terminate()
+                sounddevice._initialize()
+                sounddevice.play(samples, RATE_HZ, blocking=True)
+        except Exception as error:
+            return error
+    return None
 
 
 @cache  # each new thread may get a heap of its own, and the memory spent there is not given back
-def _tones() -> Floats:
-    time_s = np.arange(RATE_HZ // 4) / RATE_HZ
-    tones = [np.sin(2 * np.pi * hz * time_s) * np.hanning(len(time_s)) for hz in (880, 660) * 3]
+def _tones(sound: Sound) -> Floats:
+    tone_s, pitches_hz = TUNES[sound]
+    time_s = np.arange(round(RATE_HZ * tone_s)) / RATE_HZ
+    tones = [np.sin(2 * np.pi * hz * time_s) * np.hanning(len(time_s)) for hz in pitches_hz]
     return 0.7 * np.concatenate(tones)

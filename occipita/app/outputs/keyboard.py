@@ -5,6 +5,8 @@ import time
 from abc import ABC, abstractmethod
 from typing import Any
 
+from occipita.app.outputs.focus import foreground_pids, x11_focus_pids
+from occipita.child import family_pids
 from occipita.errors import UserError
 
 TAP_S = 0.03  # programs that poll the keyboard miss a shorter tap
@@ -56,13 +58,26 @@ class Keyboard(ABC):
                 "or a chord such as ctrl+z."
             ) from None
 
-    @abstractmethod
     def tap(self, chord: list[Any]) -> None:
-        """Press the keys in order, and let them all go."""
+        """Press the keys in order, and let them all go. Refuses to type into our own windows."""
+        if self._focus_pids() & family_pids():
+            raise UserError(
+                "Occipita's own window has the keyboard, so no key was pressed. Click the program "
+                "that the keys are for"
+            )
+        self._tap(chord)
 
     @abstractmethod
     def close(self) -> None:
         """Leave the system's keyboard as it was."""
+
+    @abstractmethod
+    def _focus_pids(self) -> set[int]:
+        """The process that would get the keys."""
+
+    @abstractmethod
+    def _tap(self, chord: list[Any]) -> None:
+        """Send the key events."""
 
     @abstractmethod
     def _key(self, name: str) -> Any:
@@ -90,7 +105,10 @@ class X11Keyboard(Keyboard):
         XK.load_keysym_group("xkb")
         self._borrowed: dict[int, int] = {}  # the keycode lent to each keysym not on the layout
 
-    def tap(self, chord: list[int]) -> None:
+    def _focus_pids(self) -> set[int]:
+        return x11_focus_pids(self._display)
+
+    def _tap(self, chord: list[int]) -> None:
         from Xlib import X
 
         codes = list(dict.fromkeys(code for keysym in chord for code in self._codes(keysym)))
@@ -141,7 +159,10 @@ class PynputKeyboard(Keyboard):
             raise UserError("Key presses need the keys extra. Run: pip install pynput") from error
         self._controller, self._named = keyboard.Controller(), keyboard.Key
 
-    def tap(self, chord: list[Any]) -> None:
+    def _focus_pids(self) -> set[int]:
+        return foreground_pids()
+
+    def _tap(self, chord: list[Any]) -> None:
         with self._controller.pressed(*chord):
             time.sleep(TAP_S)
 

@@ -135,6 +135,8 @@ def call_for_help(operator, window):
     page = window.needs
     operator.go("Needs board")
     operator.click(page.start_button)
+    if operator.dialogs():
+        operator.click(operator.dialog("no sound").yes)
 
     def look_at(caption):
         (label,) = (label for label, shown in page.board.captions.items() if shown == caption)
@@ -143,9 +145,9 @@ def call_for_help(operator, window):
 
     look_at("Call for help")
     operator.wait(lambda: window.banner.text == HELP)
-    assert window.banner.alarm.ringing
+    assert window.banner.help_alarm.ringing
     look_at("Undo")
-    operator.wait(lambda: not window.banner.alarm.ringing)
+    operator.wait(lambda: not window.banner.help_alarm.ringing)
     assert page.log.topLevelItemCount() == 2
     operator.click(page.stop_button)
     operator.wait(lambda: window.session.can_start)

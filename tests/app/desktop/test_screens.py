@@ -4,7 +4,6 @@ import threading
 from contextlib import contextmanager
 from itertools import combinations
 from math import dist
-from types import SimpleNamespace
 
 import numpy as np
 import pylsl
@@ -13,7 +12,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QAbstractButton, QLabel
 
-from occipita.app.board import Page, Phrasebook
 from occipita.app.desktop.dialogs import PhrasebookDialog
 from occipita.app.desktop.main import follow, showing_errors
 from occipita.app.desktop.pages.needs import HELP
@@ -24,6 +22,7 @@ from occipita.app.desktop.widgets.headmap import place_of
 from occipita.app.engine.handle import Engine
 from occipita.app.engine.messages import Closed, Finished, Live, Settings, Simulated
 from occipita.app.participants import list_participants
+from occipita.communication.phrasebook import Page, Phrasebook
 from occipita.decoder.steps import Command
 from occipita.lsl import configure
 from occipita.paradigm import load_paradigm, preset_names
@@ -143,19 +142,6 @@ def test_nothing_hides_a_call_for_help(operator, window):
     assert banner.alarm.ringing
     operator.click(banner.dismiss_button)
     assert not banner.alarm.ringing
-
-
-def test_the_board_speaks_what_was_chosen(operator, window):
-    page, words = window.needs, []
-    page.voice = SimpleNamespace(available=True, say=words.append)
-    page.speak.setChecked(True)
-    window.go("Needs board")
-    page.running = True
-    yes = page.board.labels[0]
-    window.session.reported.emit(Command(1.0, yes, 1.0))
-    window.session.reported.emit(Command(1.5, yes, 1.0, "repeat"))
-    operator.wait(lambda: words)
-    assert (words, page.said.text(), page.log.topLevelItemCount()) == (["Yes"], "Yes", 1)
 
 
 def test_a_carer_edits_the_pages(operator, window):

@@ -9,10 +9,9 @@ from occipita.app.engine.blindness import LATE, Blindness
 from occipita.app.engine.cued_test import Cueing
 from occipita.app.engine.delays import RECENT_STEPS, Delays
 from occipita.app.engine.messages import CuedTest
-from occipita.app.engine.pause import CONFIRM_S, GazePause
 from occipita.app.engine.spoilage import spoiled_by
 from occipita.app.engine.trials import check_apart, check_same_rig, recordings_in
-from occipita.decoder.steps import Command
+from occipita.communication.pause import CONFIRM_S, GazePause
 from occipita.errors import UserError
 from occipita.paradigm import IDLE, load_paradigm
 from occipita.simulation.participant import Participant
@@ -23,7 +22,7 @@ FIRST, SECOND, *_ = (label for label in HANDS_FREE.labels if label != PAUSE)
 
 
 def passed(gaze, *presses):
-    return [label for time_s, label in presses if gaze.passes(Command(time_s, label, 1.0))]
+    return [label for time_s, label in presses if gaze.passes(label, time_s)]
 
 
 def test_resuming_takes_the_pause_target_and_then_a_confirmation():

@@ -2,7 +2,6 @@
 
 from typing import Literal
 
-from occipita.decoder.steps import Command
 from occipita.paradigm import Paradigm
 
 CONFIRM_S = 8.0
@@ -32,14 +31,14 @@ class GazePause:
         if self.state == "confirming" and time_s - self._asked_s > CONFIRM_S:
             self.state = "paused"
 
-    def passes(self, command: Command) -> bool:
-        """Take a press, and say whether it is for the outputs."""
-        self.advance(command.time_s)
-        if self.state == "active" and command.label not in self._pause:
+    def passes(self, label: str, time_s: float) -> bool:
+        """Take a press, and say whether it is for anything but pausing."""
+        self.advance(time_s)
+        if self.state == "active" and label not in self._pause:
             return True
-        if command.label in self.lit:
+        if label in self.lit:
             if self.state == "paused":
-                self.state, self._asked_s = "confirming", command.time_s
+                self.state, self._asked_s = "confirming", time_s
             else:
                 self.state = "paused" if self.state == "active" else "active"
         return False

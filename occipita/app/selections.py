@@ -1,0 +1,69 @@
+"""What became of each of the decoder's commands, and what the board said: kept and read back."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from occipita.acquisition import xdf
+from occipita.acquisition.session import JOURNAL
+from occipita.communication.board import Utterance
+from occipita.communication.interpreter import Meaning
+from occipita.communication.phrasebook import Phrasebook
+from occipita.decoder.steps import Command
+
+Outcome = Meaning | Literal["stale", "released", "unsent"]
+"""stale came too late. released repeats a hold that had ended or never begun. unsent is for a
+command that only a replay chose, or whose reason the journal does not give."""
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A press or a repeat that the decoder chose, and what became of it."""
+
+    command: Command
+    outcome: Outcome = "sent"
+
+    @property
+    def delivered(self) -> bool:
+        """Whether it reached the outputs or the board."""
+        return self.outcome in ("sent", "board")
+
+
+@dataclass(frozen=True)
+class BoardOpened:
+    """The board began to take the selections, or was given new pages."""
+
+    time_s: float
+    phrasebook: Phrasebook
+
+
+Record = Selection | Utterance | BoardOpened
+
+
+def journal_entry(record: Record) -> tuple[str, dict[str, Any]]:
+    """The kind and the fields of its line in a session's journal."""
+    match record:
+        case Selection(command, outcome):
+            return "selection", asdict(command) | {"outcome": outcome}
+        case BoardOpened(time_s, phrasebook):
+            return "board", {"time_s": time_s, "phrasebook": phrasebook.model_dump(mode="json")}
+        case Utterance():
+            return "said", asdict(record)
+
+
+def read_records(path: Path) -> list[Record]:
+    """Those in a session's journal, in order. A selection that was simply sent has none."""
+    with path.open("rb") as file:
+        chunks = [c for tag, _, c in xdf.read_chunks(file, (JOURNAL,)) if tag == xdf.Tag.SAMPLES]
+    records: list[Record] = []
+    for line in (line for content in chunks for line in xdf.unpack_text(content)):
+        kind, fields = json.loads(line).popitem()
+        if kind == "selection":
+            outcome = fields.pop("outcome")
+            records.append(Selection(Command(**fields), outcome))
+        elif kind == "board":
+            records.append(BoardOpened(fields["time_s"], Phrasebook(**fields["phrasebook"])))
+        elif kind == "said":
+            records.append(Utterance(**fields))
+    return records
