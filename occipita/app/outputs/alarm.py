@@ -6,7 +6,7 @@ import queue
 import sys
 import threading
 from functools import cache
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -25,8 +25,6 @@ TUNES: dict[Sound, tuple[float, tuple[int, ...]]] = {
 
 _device = threading.Lock()
 _due = {sound: threading.Lock() for sound in TUNES}  # held until that sound has been played
-for _lock in _due.values():  # at exit each sounds to its end
-    atexit.register(_lock.acquire, timeout=PATIENCE_S)
 
 
 def sound_alarm(sound: Sound = "fault") -> None:
@@ -68,8 +66,7 @@ def _play(samples: Floats) -> Exception | None:
     """Play to the end, or give the reason: no PortAudio, or no loudspeaker."""
     with _device:
         try:
-            import sounddevice
-
+            sounddevice = _sounddevice()
             try:
                 sounddevice.play(samples, RATE_HZ, blocking=True)
             except sounddevice.PortAudioError:
@@ -80,6 +77,22 @@ def _play(samples: Floats) -> Exception | None:
         except Exception as error:
             return error
     return None
+
+
+@cache
+def _sounddevice() -> Any:
+    import sounddevice
+
+    atexit.register(_finish)  # again, so as to run before its handler shuts PortAudio down
+    return sounddevice
+
+
+@atexit.register
+def _finish() -> None:
+    """At exit, let each sound play to its end."""
+    for lock in _due.values():
+        if lock.acquire(timeout=PATIENCE_S):
+            lock.release()
 
 
 @cache  # each new thread may get a heap of its own, and the memory spent there is not given back
