@@ -42,7 +42,7 @@ def test_the_folder_holds_the_tables_the_summary_and_the_report(tmp_path):
     summary = finish(results, cues=cues, details={"latency_p99_ms": np.float32(1.5)})
 
     names = {path.name for path in tmp_path.iterdir()}
-    assert names == {"windows.csv", "commands.csv", "summary.json", "report.html"}
+    assert names == {"windows.csv", "commands.csv", "selections.csv", "summary.json", "report.html"}
     windows = rows_of(tmp_path / "windows.csv")
     assert list(windows[0]) == ["time_s", "label", *(f"p_{c}" for c in PARADIGM.classes)]
     assert (len(windows), windows[-1]["time_s"], windows[-1]["label"]) == (250, "10.00", "左 右")

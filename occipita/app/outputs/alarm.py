@@ -57,12 +57,12 @@ def sound_problem() -> str | None:
 
 
 def _ring(sound: Sound) -> None:
-    if error := _play(_tones(sound)):
+    if error := _play(_tones(sound), look_again=sound == "help"):
         logging.getLogger(__name__).warning("The alarm could not be played: %s", error)
     _due[sound].release()
 
 
-def _play(samples: Floats) -> Exception | None:
+def _play(samples: Floats, look_again: bool = True) -> Exception | None:
     """Play to the end, or give the reason: no PortAudio, or no loudspeaker."""
     with _device:
         try:
@@ -70,6 +70,8 @@ def _play(samples: Floats) -> Exception | None:
             try:
                 sounddevice.play(samples, RATE_HZ, blocking=True)
             except sounddevice.PortAudioError:
+                if not look_again:
+                    raise
                 # PortAudio lists devices only as it starts, so it misses one plugged in since.
                 sounddevice._terminate()
                 sounddevice._initialize()
