@@ -48,7 +48,7 @@ def demo(
     test = CuedTest(rounds=2, limit_s=4.0, gap_s=1.0, idle_s=6.0, seed=seed)
     requests: list[Calibrate | Live] = [
         Calibrate(trials, trials / "profile", seed=seed),
-        Live(folder, trials / "profile", test=test, kind="demo"),
+        Live(folder, trials / "profile", test=test, kind="demo", paradigm_name="default"),
     ]
     commands: list[Command] = []
 
