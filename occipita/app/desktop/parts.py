@@ -255,5 +255,7 @@ class Table(QTreeWidget):
 
 def open_path(path: Path) -> None:
     """Show a report in the browser, or a folder in the file manager."""
+    if not path.exists():
+        raise UserError(f"{path} has been moved or deleted. Put it back, or choose another.")
     if not QDesktopServices.openUrl(QUrl.fromLocalFile(path.resolve())):
         raise UserError(f"No program here opens {path}. Open it yourself.")

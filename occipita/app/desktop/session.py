@@ -31,6 +31,7 @@ class Session(QObject):
     """With no participant, the engine is the command line's, and the screens only watch it."""
 
     ticked = Signal()  # there is a new snapshot
+    connected = Signal()  # to a new engine
     began = Signal(str)  # an Activity
     reported = Signal(object)  # an EngineEvent; `activity` is still set when it is Finished
     changed = Signal()  # the participant, the engine, the activity or the set-up
@@ -42,6 +43,7 @@ class Session(QObject):
         self.setup = Setup()
         self.snapshot = Snapshot(phase="closed")
         self.activity: Activity | None = None
+        self.trains_network = True  # in the calibration in hand
         self._after_close: Callable[[], object] | None = None
         self._timer = QTimer(self, interval=FRAME_MS, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
@@ -77,6 +79,7 @@ class Session(QObject):
     def watch(self, engine: Engine) -> None:
         self.engine, self.snapshot = engine, engine.snapshot()
         self._timer.start()
+        self.connected.emit()
         self.changed.emit()
 
     def close(self, then: Callable[[], object]) -> None:
@@ -92,6 +95,7 @@ class Session(QObject):
             return
         self.engine.send(request)
         if isinstance(request, Calibrate):
+            self.trains_network = request.decoder != "evidence"
             self._begin("calibration")
         elif isinstance(request, Live):
             shown = {"budget_per_min", "repeat_s", "outputs"} if not request.test else ()
@@ -121,6 +125,8 @@ class Session(QObject):
                 repeat_s=0.0 if test else setup.repeat_s,
                 outputs=setup.outputs,
                 test=test,
+                participant=self.participant.name,
+                paradigm_name=setup.paradigm,
             )
         )
 

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget
 
 from occipita.app.desktop.banner import Banner, BannerHost
 from occipita.app.desktop.dialogs import Dialog, ask, confirm
+from occipita.app.desktop.monitors import make_room
 from occipita.app.desktop.pages.calibrate import CalibratePage
 from occipita.app.desktop.pages.check import CheckPage
 from occipita.app.desktop.pages.connect import ConnectPage
@@ -52,7 +53,7 @@ class Window(QMainWindow):
         body = BannerHost(self._stack, banner)
         self.setCentralWidget(panel(row(self.sidebar, (body, 1), gap=0)))
         self.resize(USUAL_SIZE.boundedTo(self.screen().availableSize() - QSize(0, 32)))
-        self.setMinimumSize(980, 600)
+        self.setMinimumSize(840, 600)
 
         self._question: Question | None = None
         self._question_dialog: Dialog | None = None
@@ -62,6 +63,7 @@ class Window(QMainWindow):
         self._in_control = False  # the work in hand has got as far as decoding
         self.leaving = False
         self.connect_page.repeated.connect(self.check.hurry)
+        session.connected.connect(self._make_room)
         session.ticked.connect(self._ticked)
         session.began.connect(self._began)
         session.reported.connect(self._reported)
@@ -151,7 +153,14 @@ class Window(QMainWindow):
         self._question_dialog = None
         self.session.send(Answer(choice))
 
+    def _make_room(self) -> None:
+        """On connecting, so that nothing moves at Start unless the app has been put in the way."""
+        engine = self.session.engine
+        if engine and not engine.settings.headless and engine.settings.window != "full":
+            make_room(self, engine.settings.screen)
+
     def _began(self, activity: str) -> None:
+        self._make_room()
         self._in_control = False
         self.banner.dismiss()
         if not (activity == "control" and self.page is self.needs):

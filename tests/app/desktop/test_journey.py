@@ -84,7 +84,7 @@ def finish_it_and_drop_a_target(operator, window):
     operator.click(page.continue_button)
     operator.wait(lambda: session.snapshot.trials)
     assert session.snapshot.trials.done >= 1
-    operator.wait(lambda: len(page.stages.bars) > 1, timeout_s=400)
+    operator.wait(lambda: len(page.training.stages.bars) > 1, timeout_s=400)
     operator.wait(lambda: session.can_start, timeout_s=400)
     assert page.verdict.isVisible(), window.banner.text
     assert len(page.verdict.strengths.bars) == 6

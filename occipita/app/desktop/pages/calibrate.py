@@ -7,15 +7,16 @@ from PySide6.QtWidgets import QStackedWidget
 from occipita.app.desktop.banner import Banner
 from occipita.app.desktop.dialogs import confirm
 from occipita.app.desktop.pages.page import Page
+from occipita.app.desktop.pages.training import TrainingView
 from occipita.app.desktop.pages.trials import PauseButton, TrialView
 from occipita.app.desktop.pages.verdict import VerdictView
 from occipita.app.desktop.parts import Button, Label, card, column, open_path, panel, row
 from occipita.app.desktop.session import Session, name_of
-from occipita.app.desktop.widgets.bars import Bar, Bars
 from occipita.app.desktop.widgets.plots import Traces
 from occipita.app.engine.messages import Closed, Finished
-from occipita.app.participants import REPORT_FILE
+from occipita.app.participants import REPORT_FILE, Entry
 from occipita.decoder.verdict import Verdict
+from occipita.errors import UserError
 from occipita.evaluation.wording import counted, length
 
 GUIDANCE = (
@@ -24,7 +25,6 @@ GUIDANCE = (
     "3.  Blink between trials, and keep the jaw loose.\n\n"
     "A spoiled trial is repeated. Escape pauses."
 )
-TRAINING = "The trials are done and saved. The participant can rest, with the cap on."
 
 
 class CalibratePage(Page):
@@ -34,9 +34,7 @@ class CalibratePage(Page):
         super().__init__(session, banner)
         self.start_button = Button("Start", session.calibrate, "primary")
         self.refresh_button = Button("Refresh the profile", lambda: session.calibrate(refresh=True))
-        self.continue_button = Button(
-            "Finish the last one", lambda: session.calibrate(unfinished=self._unfinished)
-        )
+        self.continue_button = Button("Finish the last one", self._finish)
         self.pause_button = PauseButton(session)
         self.redo_button = Button("Redo the trial", lambda: session.send("redo"))
         self.cancel_button = Button("Cancel", self._cancel)
@@ -44,7 +42,7 @@ class CalibratePage(Page):
         self.again_button = Button("Calibrate again", self._forget)
         self.next_button = Button("Next: control", lambda: self.go.emit("Control"), "primary")
         self.trial, self.traces, self.verdict = TrialView(), Traces(), VerdictView()
-        self.stages = Bars("Stages of the training")
+        self.training = TrainingView()
         self.profile: Path | None = None  # the one whose verdict is on show
         self._unfinished: Path | None = None
         self._search, self._dropping = self.new_task(), self.new_task()
@@ -52,15 +50,15 @@ class CalibratePage(Page):
         guidance = card("Tell the participant", Label(GUIDANCE, wrap=True))
         right = column(guidance, (card("Signal", self.traces), 1))
         self._trials = panel(row((card("", self.trial), 4), (right, 3)))
-        training = column(Label("Training", "figure"), Label(TRAINING, "muted", True), self.stages)
-        training.setContentsMargins(0, 24, 0, 0)
-        self._training = card("", row(None, (training, 5), None))
+        self._training = card("", row(None, (self.training, 5), None))
         self._views = QStackedWidget()
         for view in (self._trials, self._training, self.verdict):
             self._views.addWidget(view)
         self._before = (self.continue_button, self.refresh_button, self.start_button)
         self._during = (self.cancel_button, self.redo_button, self.pause_button)
         self._after = (self.report_button, self.again_button, self.next_button)
+        for button in (self.continue_button, self.refresh_button, *self._during, *self._after):
+            button.hide()  # or the window would keep room for them all at once
         self.arrange((*self._before, *self._during, *self._after), (self._views, 1))
         session.began.connect(self._began)
         session.reported.connect(self._reported)
@@ -94,7 +92,7 @@ class CalibratePage(Page):
             self.hint.setText(
                 "TriS-DANN aligns a pre-trained network to this person, and tunes it."
             )
-            self._show_stages(view.training)
+            self.training.show_stages(view.training, session.trains_network)
             return
         self.draw_traces(self.traces)
         if session.activity != "calibration":
@@ -103,11 +101,6 @@ class CalibratePage(Page):
         else:
             self.hint.setText(view.status)
             self.trial.show_trial(session)
-
-    def _show_stages(self, stages: dict[str, float]) -> None:
-        *ended, (name, done) = stages.items() or [("Starting", 0.0)]
-        bars = [Bar(stage, 1, "Done", "good") for stage, _ in ended]
-        self.stages.show_bars([*bars, Bar(name, done, f"{done:.0%}", bold=True)])
 
     def _plan(self) -> str:
         paradigm = self.session.paradigm
@@ -123,18 +116,27 @@ class CalibratePage(Page):
         def count(_: object) -> int:
             from occipita.app.engine.trials import trials_done
 
-            return len(trials_done(folder, paradigm)) if folder else 0
+            try:
+                return len(trials_done(folder, paradigm)) if folder else 0
+            except UserError:  # made with other targets, so it cannot be finished with these
+                return 0
 
         def offer(done: int) -> None:
             self._unfinished = folder
-            self.continue_button.setText(f"Finish the last one ({done} done)")
+            what = "the refresh" if folder and _is_refresh(folder) else "the last one"
+            self.continue_button.setText(f"Finish {what} ({done} done)")
             self.continue_button.setVisible(done > 0 and self.start_button.isVisible())
 
         self._search.start(count, offer)
 
+    def _finish(self) -> None:
+        assert self._unfinished
+        self.session.calibrate(_is_refresh(self._unfinished), self._unfinished)
+
     def _began(self, activity: str) -> None:
         if activity == "calibration":
             self.profile = None
+            self.training.restart()
 
     def _reported(self, event: object) -> None:
         if isinstance(event, Finished) and event.verdict:
@@ -180,3 +182,7 @@ class CalibratePage(Page):
             self.banner.tell(f"{name} is dropped. The profile that has it is kept too.")
 
         self._dropping.start(drop, use)
+
+
+def _is_refresh(folder: Path) -> bool:
+    return Entry(folder).kind == "refresh"

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import Signal
-from PySide6.QtGui import QGuiApplication
+from PySide6.QtCore import QEvent, Signal
 from PySide6.QtWidgets import QLineEdit
 
 from occipita.app.desktop.banner import Banner
 from occipita.app.desktop.dialogs import pick_path
+from occipita.app.desktop.monitors import presenter_monitors, screen_of
 from occipita.app.desktop.pages.amplifier import AmplifierForm
 from occipita.app.desktop.pages.page import Page
 from occipita.app.desktop.parts import Button, Choice, Label, card, column, field, panel, row
@@ -25,6 +25,7 @@ from occipita.app.participants import (
 from occipita.errors import UserError
 from occipita.evaluation.wording import counted
 from occipita.paradigm import load_paradigm, preset_names, preset_summary
+from occipita.stimulus.monitors import Monitor
 
 WINDOWS = (("Full screen", "full"), ("In a window", "windowed"), ("Compact, on top", "compact"))
 AMPLIFIERS = {"stream": "LSL stream", "irecorder": "iRecorder W32", "simulated": "simulator"}
@@ -65,9 +66,12 @@ class ConnectPage(Page):
             (self.disconnect_button, self.again_button, self.connect_button),
             (row((left, 5), (right, 6)), 1),
         )
-        self._list_monitors()
         self._list_participants()
+        if (known := list_participants()) and known[0].name == SIMULATED:
+            self.amplifier.kind.choose("simulated")
+            self._suit_window()
         try:
+            self._list_monitors()
             self._recall()
         except UserError as error:
             banner.fail(str(error))
@@ -90,32 +94,39 @@ class ConnectPage(Page):
             if free
             else f"Stop the {session.activity} before you change the set-up."
         )
-        self._list_monitors()
+        self._list_participants()
+        try:
+            if free:
+                self._list_monitors()
+            self._show_participant()
+        except UserError as error:
+            self.banner.fail(str(error))
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.WindowActivate:  # folders may have been changed meanwhile
+            self.reload()
+        return super().event(event)
 
     def _list_monitors(self) -> None:
-        first = self.monitor.count() == 0
-        screens = QGuiApplication.screens()
-        sizes = [screen.size() * screen.devicePixelRatio() for screen in screens]
-        self.monitor.offer(
-            (f"{number}: {size.width()} × {size.height()}", number)
-            for number, size in enumerate(sizes, 1)
-        )
-        if first:
-            self.monitor.choose(len(screens))
+        first, monitors = self.monitor.count() == 0, presenter_monitors()
+        others = [each.number for each in monitors if screen_of(each) != self.screen()]
+
+        def describe(monitor: Monitor) -> str:
+            here = ", this one" if others and monitor.number not in others else ""
+            return f"{monitor.number}: {monitor.width} × {monitor.height}{here}"
+
+        self.monitor.offer((describe(each), each.number) for each in monitors)
+        if first and others:
+            self.monitor.choose(others[-1])
         self._screen_note.setText(
-            "With one monitor, full screen hides this window while it runs. Escape comes back."
-            if len(screens) == 1
-            else "Choose the monitor that faces the participant."
+            "Choose the monitor that faces the participant."
+            if others
+            else "With one monitor, full screen hides this window while it runs. Escape comes back."
         )
 
     def _list_participants(self) -> None:
-        known = list_participants()
-        people = [(each.name, each) for each in known if each.name != SIMULATED]
+        people = [(each.name, each) for each in list_participants() if each.name != SIMULATED]
         self.participant.offer([*people, ("Someone new", None)])
-        if people:
-            self.participant.setCurrentIndex(0)
-        if known and known[0].name == SIMULATED:
-            self.amplifier.kind.choose("simulated")
 
     def _chosen(self) -> Participant | None:
         simulated = self.amplifier.kind.value == "simulated"

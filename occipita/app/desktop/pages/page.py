@@ -1,6 +1,6 @@
 """What all screens have in common."""
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
@@ -30,7 +30,10 @@ class Page(QWidget):
         """The last action that can be used is where the keyboard starts."""
         self._actions = actions
         heading = column(Label(self.title, "title"), self.hint, gap=0)
-        self.setLayout(column(row((heading, 1), *actions, gap=8), *body))
+        header = row((heading, 1), *actions, gap=8)
+        for action in actions:  # so that guidance that wraps moves no button
+            header.setAlignment(action, Qt.AlignmentFlag.AlignTop)
+        self.setLayout(column(header, *body))
 
     def new_task(self) -> Task:
         task = Task(self)

@@ -1,6 +1,7 @@
 """Play a decoded recording."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -63,6 +64,7 @@ class Player(QStackedWidget):
         self._loading, self._exporting, self._banner = loading, exporting, banner
         self._options: dict[str, Any] = {}
         self._profiles: Sequence[Entry] = ()
+        self._participant: str | None = None
         self._eeg: Floats = np.empty((0, 0))
         self._meter, self._settings = Meter(), Label(role="small")
         self._settings.setMinimumWidth(1)
@@ -90,8 +92,11 @@ class Player(QStackedWidget):
         for task in (loading, exporting):
             task.busy_changed.connect(self._offer)
 
-    def open_file(self, path: Path, profiles: Sequence[Entry], decoded: Replay | None) -> None:
+    def open_file(
+        self, path: Path, profiles: Sequence[Entry], decoded: Replay | None, participant: str | None
+    ) -> None:
         self.shut()
+        self._participant = participant
         self.path, self._profiles, self._options = path, profiles, {}
         if decoded:
             self._options = {
@@ -138,6 +143,8 @@ class Player(QStackedWidget):
         """Write the tables and the report in a new folder inside `parent`."""
         replay, folder = self.replay, dated_folder(parent, "replay")
         assert replay
+        if self._participant:  # a calibration, or an older session, does not say whose it is
+            replay = replace(replay, details=replay.details | {"participant": self._participant})
 
         def save(_: object) -> None:
             from occipita.app.replay import save_replay

@@ -27,6 +27,7 @@ from occipita.app.participants import (
     command_line_sessions,
     list_participants,
 )
+from occipita.errors import UserError
 from occipita.evaluation.wording import counted, length
 
 if TYPE_CHECKING:
@@ -75,9 +76,12 @@ class ReviewPage(Page):
         self.profiles.activated.connect(lambda: self._report(self._profile()))
         session.changed.connect(self._follow_participant)
 
-    def open_file(self, path: Path, decoded: Replay | None = None) -> None:
+    def open_file(
+        self, path: Path, decoded: Replay | None = None, participant: str | None = None
+    ) -> None:
+        """Play a recording. `participant` names whose it is, for the report."""
         self._views.setCurrentWidget(self.player)
-        self.player.open_file(path, self._profiles, decoded)
+        self.player.open_file(path, self._profiles, decoded, participant)
         self.reload()
 
     def reload(self) -> None:
@@ -124,7 +128,12 @@ class ReviewPage(Page):
 
     def _play(self) -> None:
         if entry := self._session():
-            self.open_file(entry.recording)
+            try:
+                path = entry.recording
+            except UserError:
+                self.reload()  # without what has gone
+                raise
+            self.open_file(path, participant=self.who.value and self.who.value.name)
 
     def _report(self, entry: Entry | None) -> None:
         if entry:

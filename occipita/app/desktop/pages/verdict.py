@@ -9,7 +9,7 @@ from occipita.app.desktop.widgets.bars import Bar, Bars
 from occipita.app.desktop.widgets.confusion import Confusion
 from occipita.app.desktop.widgets.plots import Filters
 from occipita.decoder.verdict import Verdict
-from occipita.evaluation.wording import figure
+from occipita.evaluation.wording import UNKNOWN, figure
 from occipita.paradigm import Paradigm
 
 
@@ -19,25 +19,28 @@ class VerdictView(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.summary, self.advice = Label(role="lead", wrap=True), Label(role="muted", wrap=True)
-        self.hits = Figure("Trials right")
-        self.speed = Figure("For a command")
-        self.accuracy = Figure("Windows right")
+        self.hits, self.wrong = Figure("Right commands"), Figure("Wrong")
+        self.speed = Figure("Expected time")
         self.confusion, self.filters = Confusion(), Filters()
         self.strengths = Bars("Each target's strength", note_width=66)
         self.target = Choice()
         self.target.setAccessibleName("Target to drop")
         self.drop_button = Button("Drop it", lambda: self.dropped.emit(self.target.value))
         words = scrolling(self.summary, self.advice)
-        figures = column(row(self.hits, self.speed, self.accuracy, gap=28), None)
-        key = Label("Rows were cued, columns decoded. In per cent.", "small", wrap=True)
+        figures = row(self.hits, self.wrong, self.speed, None, gap=40)
+        key = Label(
+            "Rows were cued. Columns are the first command, or – for none.",
+            "small",
+            wrap=True,
+        )
         dropping = row((self.target, 1), self.drop_button, gap=8)
         self._filters_card = card("Learned filters", self.filters)
         charts = row(
-            (card("Confusion", (self.confusion, 1), key), 6),
+            (card("Commands", (self.confusion, 1), key), 6),
             (card("Strength of each target", (self.strengths, 1), dropping), 5),
             (self._filters_card, 5),
         )
-        self._top = card("Verdict", row((words, 1), figures, gap=28))
+        self._top = card("", figures, (words, 1))
         self.setLayout(column(self._top, (charts, 1)))
 
     def show_verdict(self, verdict: Verdict, paradigm: Paradigm) -> None:
@@ -47,13 +50,13 @@ class VerdictView(QWidget):
             "\n".join(verdict.advice) or "No target is weak.",
             "warn" if any(t.weak for t in targets) else "muted",
         )
-        self._top.setFixedHeight(124 + 24 * min(len(verdict.advice), 3))
-        self.hits.say(f"{verdict.hit_rate:.0%}")
+        self._top.setFixedHeight(156 + 24 * min(len(verdict.advice), 3))
+        counts = verdict.counts
+        self.hits.say(f"{counts.right} of {counts.total}" if counts else UNKNOWN)
+        self.wrong.say(str(counts.wrong) if counts else UNKNOWN)
         self.speed.say(figure(verdict.response_s, "{:.1f} s"))
-        self.accuracy.say(f"{verdict.window_accuracy:.0%}")
-        self.confusion.show_matrix(
-            [name_of(paradigm, c) for c in verdict.classes], verdict.confusion
-        )
+        cued = [name_of(paradigm, target.label) for target in targets]
+        self.confusion.show_counts(cued, verdict.command_confusion or ())
         self._filters_card.setVisible(bool(verdict.filters_hz))
         self.filters.show_filters(verdict.filters_hz)
         self.filters.mark(paradigm.hz)
