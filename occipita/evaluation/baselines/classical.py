@@ -39,16 +39,15 @@ class FBCCA:
     def __init__(
         self, windows: Windows, labels: Ints, hz: Sequence[float], bands: int = BANDS
     ) -> None:
-        samples = windows.eeg.shape[-1]
-        self._bands = sub_bands(hz, bands, samples)
-        self._sines = [orthonormal(centre(references(line, samples))) for line in hz]
+        self._bands = sub_bands(hz, bands)
+        self._sines = [orthonormal(centre(references(line, windows.eeg.shape[-1]))) for line in hz]
 
     def match(self, windows: Windows) -> Floats:
         total = np.zeros((len(windows), len(self._sines)))
-        for weight, band in self._bands:
-            basis = orthonormal(through(windows.eeg, band))
+        for band in self._bands:
+            basis = orthonormal(band.filter(windows).eeg)
             for target, sines in enumerate(self._sines):
-                total[:, target] += weight * _squared_correlation(through(basis, sines.T))
+                total[:, target] += band.weight * _squared_correlation(through(basis, sines.T))
         return total
 
 
@@ -56,15 +55,14 @@ class ITCCA:
     """Canonical correlation with the person's own mean response (Bin and others, 2011)."""
 
     def __init__(self, windows: Windows, labels: Ints, hz: Sequence[float]) -> None:
-        self._templates, self._targets = Templates(windows, labels, hz), len(hz)
-        [(_, self._band)] = sub_bands(hz, 1, windows.eeg.shape[-1])
+        [self._band] = sub_bands(hz, 1)
+        self._templates, self._targets = Templates(self._band.filter(windows), labels, hz), len(hz)
 
     def match(self, windows: Windows) -> Floats:
-        total = np.full((len(windows), self._targets), np.nan)
+        total, eeg = np.full((len(windows), self._targets), np.nan), self._band.filter(windows).eeg
         for rows, templates in self._templates.by_start(windows):
-            seen = orthonormal(through(windows.eeg[rows], self._band))
-            expected = orthonormal(through(templates, self._band))
-            total[rows] = np.sqrt(_squared_correlation(seen[:, None] @ expected.mT))
+            cross = orthonormal(eeg[rows])[:, None] @ orthonormal(templates).mT
+            total[rows] = np.sqrt(_squared_correlation(cross))
         return total
 
 
@@ -74,35 +72,28 @@ class ETRCA:
     def __init__(
         self, windows: Windows, labels: Ints, hz: Sequence[float], bands: int = BANDS
     ) -> None:
-        self._templates, self._targets = Templates(windows, labels, hz), len(hz)
-        self._bands = sub_bands(hz, bands, windows.eeg.shape[-1])
-        means = np.empty_like(windows.eeg)
-        for rows, templates in self._templates.by_start(windows):
-            means[rows] = templates[labels[rows]]
-        self.filters = [  # for each band, (targets, channels)
-            np.concatenate(
-                [
-                    # The covariance between trials is that of their sum, less the trials' own.
-                    _top_filters(
-                        _scatter(through(means[labels == target], band)),
-                        _scatter(through(windows.eeg[labels == target], band)),
-                        1,
-                    )
-                    for target in range(self._targets)
-                ]
-            )
-            for _, band in self._bands
-        ]
+        self._bands, self._targets = sub_bands(hz, bands), len(hz)
+        self._templates: list[Templates] = []
+        self.filters: list[Floats] = []  # for each band, (targets, channels)
+        for band in self._bands:
+            seen = band.filter(windows)
+            self._templates.append(Templates(seen, labels, hz))
+            means = np.empty_like(seen.eeg)
+            for rows, templates in self._templates[-1].by_start(seen):
+                means[rows] = templates[labels[rows]]
+            # The covariance between trials is that of their sum, less the trials' own.
+            filters = [
+                _top_filters(_scatter(means[labels == k]), _scatter(seen.eeg[labels == k]), 1)
+                for k in range(self._targets)
+            ]
+            self.filters.append(np.concatenate(filters))
 
     def match(self, windows: Windows) -> Floats:
-        total = np.full((len(windows), self._targets), np.nan)
-        for rows, templates in self._templates.by_start(windows):
-            total[rows] = sum(
-                weight
-                * _unit(filters @ through(windows.eeg[rows], band))
-                @ _unit(filters @ through(templates, band)).T
-                for (weight, band), filters in zip(self._bands, self.filters, strict=True)
-            )
+        total = _zero_where_phase_known(windows, self._targets)
+        for band, means, filters in zip(self._bands, self._templates, self.filters, strict=True):
+            seen = _unit(filters @ band.filter(windows).eeg)
+            for rows, templates in means.by_start(windows):
+                total[rows] += band.weight * seen[rows] @ _unit(filters @ templates).T
         return total
 
 
@@ -121,35 +112,37 @@ class TDCA:
         bands: int = BANDS,
         shrinkage: float = 1e-3,
     ) -> None:
-        samples, self._shrinkage = windows.eeg.shape[-1], shrinkage
-        self._templates = Templates(windows, labels, hz)
-        self._bands = sub_bands(hz, bands, samples)
-        sines = [orthonormal(references(line, samples - DELAYS)) for line in hz]
-        self._projectors = np.stack([rows.T @ rows for rows in sines]).astype(np.float32)
-        self._filters = [self._fit_band(windows, labels, band) for _, band in self._bands]
+        self._bands, self._shrinkage = sub_bands(hz, bands), shrinkage
+        sines = [orthonormal(references(line, windows.eeg.shape[-1] - DELAYS)) for line in hz]
+        most = max(map(len, sines))
+        self._sines = np.array([np.pad(s, ((0, most - len(s)), (0, 0))) for s in sines], np.float32)
+        self._templates: list[Templates] = []
+        self._filters: list[Floats] = []
+        for band in self._bands:
+            seen = band.filter(windows)
+            self._templates.append(Templates(seen, labels, hz))
+            self._filters.append(self._fit_band(seen, labels, self._templates[-1]))
 
-    def _fit_band(self, windows: Windows, labels: Ints, band: Floats) -> Floats:
+    def _fit_band(self, windows: Windows, labels: Ints, own_templates: Templates) -> Floats:
         between: Floats = np.zeros(())
         within: Floats = np.zeros(())
-        for rows, templates in self._templates.by_start(windows):
+        for rows, templates in own_templates.by_start(windows):
             own = labels[rows]
-            means = _with_projection(_advanced(through(templates, band)), self._projectors)
-            seen = _advanced(through(windows.eeg[rows], band))
-            within = within + _scatter(_with_projection(seen, self._projectors[own]) - means[own])
+            means = _with_projection(_advanced(templates), self._sines)
+            seen = _with_projection(_advanced(windows.eeg[rows]), self._sines[own])
+            within = within + _scatter(seen - means[own])
             between = between + _scatter(means[own] - means.mean(axis=0))
         return _top_filters(between, ridge(within, self._shrinkage), COMPONENTS)
 
     def match(self, windows: Windows) -> Floats:
-        total = np.full((len(windows), len(self._projectors)), np.nan)
-        for rows, templates in self._templates.by_start(windows):
-            total[rows] = 0
-            for (weight, band), filters in zip(self._bands, self._filters, strict=True):
-                expected = filters @ _advanced(through(templates, band))
-                means = _with_projection(expected, self._projectors)
-                filtered = filters @ _advanced(through(windows.eeg[rows], band))
-                seen = _with_projection(filtered[:, None], self._projectors)
+        total = _zero_where_phase_known(windows, len(self._sines))
+        for band, own, filters in zip(self._bands, self._templates, self._filters, strict=True):
+            filtered = filters @ _advanced(band.filter(windows).eeg)
+            for rows, templates in own.by_start(windows):
+                means = _with_projection(filters @ _advanced(templates), self._sines)
+                seen = _with_projection(filtered[rows, None], self._sines)
                 grand = means.mean(axis=0)
-                total[rows] += weight * np.vecdot(_unit(seen - grand), _unit(means - grand))
+                total[rows] += band.weight * np.vecdot(_unit(seen - grand), _unit(means - grand))
         return total
 
 
@@ -196,6 +189,10 @@ class Classical:
         return matches[np.argsort(order)]
 
 
+def _zero_where_phase_known(windows: Windows, targets: int) -> Floats:
+    return np.where(windows.start[:, None] == UNKNOWN, np.nan, np.zeros(targets))
+
+
 def _squared_correlation(cross: Floats) -> Floats:
     """The top canonical correlation, squared, from the product of two orthonormal bases."""
     return np.maximum(np.linalg.eigvalsh(cross @ cross.mT)[..., -1], 0)
@@ -223,6 +220,6 @@ def _advanced(eeg: Floats) -> Floats:
     return np.concatenate([eeg[..., by : by + samples] for by in range(DELAYS + 1)], axis=1)
 
 
-def _with_projection(eeg: Floats, projectors: Floats) -> Floats:
-    projected = eeg @ projectors
+def _with_projection(eeg: Floats, sines: Floats) -> Floats:
+    projected = eeg @ sines.mT @ sines
     return centre(np.concatenate([np.broadcast_to(eeg, projected.shape), projected], axis=-1))

@@ -15,7 +15,7 @@ import numpy as np
 from occipita.arrays import Floats, Ints
 from occipita.decoder.signal import RATE_HZ
 from occipita.errors import UserError
-from occipita.evaluation.baselines.windows import UNKNOWN, Windows
+from occipita.evaluation.baselines.windows import EARLIER, UNKNOWN, Windows
 from occipita.paradigm import Paradigm
 
 NEVER = -30.0  # the log-score of a class that the estimator rules out, or never saw
@@ -50,7 +50,8 @@ class Plugin:
     """An estimator with `fit(X, y)`, and `predict_proba`, `decision_function` or `predict`.
 
     X is (windows, channels, samples), and y indexes `Paradigm.classes`. The factory is given `hz`,
-    `rate_hz` and `random_state`, and each method `start_s`, if it has a parameter of that name.
+    `rate_hz` and `random_state`, and each method `start_s` and `earlier`, if it has a parameter of
+    that name. `earlier` holds the samples before each window, so that its filters can settle.
     """
 
     def __init__(
@@ -63,14 +64,14 @@ class Plugin:
             hasattr(self._estimator, a) for a in answers
         ):
             raise PluginError(f"The plug-in {name} needs `fit`, and one of {', '.join(answers)}.")
-        _call(self._estimator.fit, windows.eeg.copy(), labels, start_s=_start_s(windows))
+        _call(self._estimator.fit, windows.eeg.copy(), labels, **_context(windows))
         self._seen = np.asarray(getattr(self._estimator, "classes_", np.unique(labels)))
         self._classes = len(paradigm.classes)
 
     def scores(self, windows: Windows) -> Floats:
         def ask(method: str) -> Floats:
             answer = getattr(self._estimator, method)
-            return np.asarray(_call(answer, windows.eeg.copy(), start_s=_start_s(windows)))
+            return np.asarray(_call(answer, windows.eeg.copy(), **_context(windows)))
 
         if hasattr(self._estimator, "predict_proba"):
             seen = np.log(np.maximum(ask("predict_proba"), np.exp(NEVER)))
@@ -89,8 +90,13 @@ class Plugin:
         return scores
 
 
-def _start_s(windows: Windows) -> Floats:
-    return np.where(windows.start == UNKNOWN, np.nan, windows.start / RATE_HZ)
+def _context(windows: Windows) -> dict[str, Floats]:
+    """What a method may ask for besides the windows."""
+    silence = np.zeros((*windows.eeg.shape[:2], EARLIER), windows.eeg.dtype)
+    return {
+        "start_s": np.where(windows.start == UNKNOWN, np.nan, windows.start / RATE_HZ),
+        "earlier": silence if windows.earlier is None else windows.earlier.copy(),
+    }
 
 
 def _call(function: Callable[..., Any], *arguments: Any, **offered: Any) -> Any:

@@ -11,21 +11,27 @@ from occipita.arrays import Floats, Ints
 from occipita.decoder.signal import RATE_HZ, STEP, Signal
 
 UNKNOWN = -1
+EARLIER = 200  # samples before a window that come with it, for filters to settle on
 
 
 @dataclass(frozen=True)
 class Windows:
+    """Windows of EEG. `earlier` is None for those with no past, such as generated ones."""
+
     eeg: Floats  # (n, channels, samples)
     start: Ints  # (n,): samples from the flicker's onset to the window's, or UNKNOWN
+    earlier: Floats | None = None  # (n, channels, EARLIER): 0 up to the last gap or other trial
 
     def __len__(self) -> int:
         return len(self.eeg)
 
     def __getitem__(self, rows: Any) -> Windows:
-        return Windows(self.eeg[rows], self.start[rows])
+        earlier = None if self.earlier is None else self.earlier[rows]
+        return Windows(self.eeg[rows], self.start[rows], earlier)
 
     def holding(self, eeg: Floats) -> Windows:
-        return replace(self, eeg=eeg)
+        """Other samples at the same places in the flicker, with no past."""
+        return Windows(eeg, self.start)
 
 
 class Classifier(Protocol):
@@ -43,17 +49,23 @@ def mend(signal: Signal) -> Signal:
 
 
 def cut(signal: Signal, ends: Ints, samples: int) -> Windows:
-    """The windows of `signal` that end just before each of `ends`."""
-    if not len(ends):
-        return Windows(np.empty((0, signal.eeg.shape[1], samples), np.float32), ends)
-    eeg = sliding_window_view(signal.eeg, samples, axis=0)[ends - samples].astype(np.float32)
+    """The windows of `signal` that end just before each of `ends`, with their earlier samples."""
+    padded = np.pad(signal.eeg.astype(np.float32), ((EARLIER + samples, 0), (0, 0)))
+    whole = sliding_window_view(padded, EARLIER + samples, axis=0)[ends]
+    earlier, eeg = whole[..., :EARLIER], whole[..., EARLIER:]
+    # EEG from before a gap does not join on to the window.
+    earlier[np.logical_or.accumulate(np.isnan(earlier)[..., ::-1], axis=-1)[..., ::-1]] = 0
     start = np.round(signal.age_s[ends - 1] * RATE_HZ) - (samples - 1)
-    return Windows(eeg, np.where(start >= 0, start, UNKNOWN).astype(int))
+    return Windows(eeg, np.where(start >= 0, start, UNKNOWN).astype(int), earlier)
 
 
 def join_windows(parts: Sequence[Windows]) -> Windows:
+    """One after another. They keep their earlier samples only if all have them."""
+    earlier = [part.earlier for part in parts if part.earlier is not None]
     return Windows(
-        np.concatenate([part.eeg for part in parts]), np.concatenate([part.start for part in parts])
+        np.concatenate([part.eeg for part in parts]),
+        np.concatenate([part.start for part in parts]),
+        np.concatenate(earlier) if len(earlier) == len(parts) else None,
     )
 
 
@@ -72,7 +84,7 @@ class WindowScorer:
             np.concatenate([past.light, signal.light]),
             np.concatenate([past.age_s, signal.age_s]),
         )
-        self._past = whole[-self._samples :]
+        self._past = whole[-(EARLIER + self._samples) :]
         ends = len(past) + STEP * np.arange(1, len(scores) + 1)
         steps = np.flatnonzero(ends >= self._samples)
         windows = cut(whole, ends[steps], self._samples)

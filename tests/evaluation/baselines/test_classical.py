@@ -37,7 +37,9 @@ def windows_of(labels, seed, ends=(250,), samples=250, **how):
 @pytest.fixture(scope="module")
 def weak():
     """So weak that many windows are misjudged: two programs then agree only if they are one."""
-    return windows_of([0, 1, 2, 3] * 5, 1, size=0.08), windows_of([0, 1, 2, 3] * 10, 2, size=0.08)
+    both = windows_of([0, 1, 2, 3] * 5, 1, size=0.08), windows_of([0, 1, 2, 3] * 10, 2, size=0.08)
+    # With no past, windows are filtered as meegkit does it.
+    return [(windows.holding(windows.eeg), labels) for windows, labels in both]
 
 
 def meegkit_band(eeg, low_hz):
@@ -103,10 +105,11 @@ def test_tdca_agrees_with_its_equations(weak):
     from scipy.linalg import eigh
 
     (train, labels), (test, _) = weak
-    [(weight, band)] = sub_bands(HZ, 1, 250)
+    [band] = sub_bands(HZ, 1)
 
     def augmented(eeg, target):
-        copies = np.vstack([(eeg @ band)[:, d : d + 245] for d in range(6)])
+        [filtered] = band.filter(Windows(eeg[None], np.zeros(1, int))).eeg
+        copies = np.vstack([filtered[:, d : d + 245] for d in range(6)])
         sines = references(HZ[target], 245)
         return centre(np.hstack([copies, copies @ np.linalg.pinv(sines) @ sines]))
 
@@ -123,7 +126,7 @@ def test_tdca_agrees_with_its_equations(weak):
         for k in range(4)
     ]
     found = TDCA(train, labels, HZ, bands=1, shrinkage=0).match(test[:1])[0]
-    assert found == pytest.approx(weight * np.array(expected), abs=5e-3)
+    assert found == pytest.approx(band.weight * np.array(expected), abs=5e-3)
 
 
 @settings(max_examples=10, deadline=None, derandomize=True)
@@ -134,7 +137,7 @@ def test_cca_ignores_how_channels_are_mixed_and_scaled(seed, scale):
     mix = scale * np.linalg.qr(rng.normal(size=(6, 6)))[0] * rng.uniform(0.5, 2, 6)
     cca = FBCCA(windows, labels, HZ)
     assert cca.match(windows.holding(mix @ windows.eeg)) == pytest.approx(
-        cca.match(windows), abs=1e-3
+        cca.match(windows.holding(windows.eeg)), abs=1e-3
     )
 
 
