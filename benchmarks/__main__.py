@@ -12,6 +12,7 @@ import traceback
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from dataclasses import asdict
+from importlib import import_module
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -24,7 +25,13 @@ FLICKERING = {"presenter", "latency", "dashboard"}
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="start.py benchmark", description=__doc__)
+    if sys.argv[1:2] == ["results"]:  # it takes a folder, and has options of its own
+        return import_module("benchmarks.results").main(sys.argv[2:])
+    parser = argparse.ArgumentParser(
+        prog="start.py benchmark",
+        description=__doc__,
+        epilog="`start.py benchmark results DATA_FOLDER` measures accuracy on real EEG.",
+    )
     choices = f"{', '.join(USUAL)}; and only if named: {', '.join(NAMES[len(USUAL) :])}"
     parser.add_argument("names", nargs="*", default=USUAL, metavar="NAME", help=choices)
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures here")

@@ -1,0 +1,1 @@
+"""The parts of `benchmark results`: the recordings, the decoders, and the figures."""
