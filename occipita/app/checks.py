@@ -34,7 +34,10 @@ FLASH_S = 10.0
 PATIENCE_S = 6.0  # beyond those, for the samples to come
 DROPPED_SHARE = 0.01
 JITTER_MS = 5.0  # a twelfth of a cycle at 16 Hz
-TORCH_HAS_CUDA = "import torch; torch.ones(1, device='cuda').sum().item()"
+TORCH_HAS_CUDA = (
+    "from occipita.calibration.trisdann import training_device;"
+    "raise SystemExit(training_device().type != 'cuda')"
+)
 
 
 @dataclass(frozen=True)

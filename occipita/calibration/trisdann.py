@@ -1,5 +1,6 @@
 """The stages of TriS-DANN: `train` on other people, `align` to this one, and `train` again."""
 
+import logging
 import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -147,14 +148,25 @@ def mmd(first: Floats, second: Floats) -> float:
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
     """Seed torch's generator for a while, and then give the caller theirs back."""
-    with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
+    cards = range(torch.cuda.device_count() if training_device().type == "cuda" else 0)
+    with torch.random.fork_rng(devices=cards):
         torch.manual_seed(seed)
         yield
 
 
 def training_device() -> torch.device:
-    """CUDA where torch has it, and else the CPU."""
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    """CUDA where it really runs, and else the CPU.
+
+    A card that is too old for torch's build is "available", and fails at its first operation.
+    """
+    if torch.cuda.is_available():
+        try:
+            ones = torch.ones(1, 1, 2, device="cuda")
+            (nn.functional.conv1d(ones, ones) @ ones).sum().item()  # cuDNN and cuBLAS too
+            return torch.device("cuda")
+        except (RuntimeError, torch.cuda.DeferredCudaCallError) as error:
+            logging.getLogger(__name__).info("Training on the CPU, since CUDA failed: %s", error)
+    return torch.device("cpu")
 
 
 def _optimise(
