@@ -23,11 +23,22 @@ class Stream:
     dtype: str = "float64"
     labelled: bool = True
     own_labels: tuple[str, ...] = ()  # the stream's own, where the user has renamed them
+    stated_hz: float | None = None  # what it claims, where `rate_hz` was measured to differ
     xml: str = field(default="", repr=False, compare=False)  # its LSL description
 
     @property
     def address(self) -> str:
         return f"{self.name}@{self.host}" if self.host else self.name
+
+    @property
+    def rate_note(self) -> str | None:
+        """What to tell the user, if its stated rate is not the one in use."""
+        if self.stated_hz is None:
+            return None
+        return (
+            f"{self.name} states a rate of {self.stated_hz:g} Hz, but sends {self.rate_hz:g} Hz. "
+            "The measured rate is used."
+        )
 
     @property
     def is_eeg(self) -> tuple[bool, ...]:
@@ -43,7 +54,7 @@ class Stream:
 
 @dataclass(frozen=True)
 class Chunk:
-    """Samples (n, columns) and their stamps (n,), as the amplifier gave them."""
+    """Samples (n, columns) and their stamps (n,) in seconds."""
 
     stamps: Floats
     samples: Floats
@@ -55,7 +66,7 @@ class Chunk:
 class Amplifier(Protocol):
     """Reconnects by itself: while it is away, `pull` gives nothing."""
 
-    stream: Stream
+    stream: Stream  # replaced if its rate is measured to be another
     trouble: str | None  # why it cannot come back unaided, and the remedy
 
     def pull(self, timeout_s: float) -> Chunk | None:

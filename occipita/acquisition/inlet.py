@@ -1,8 +1,10 @@
 """Any amplifier that has an LSL stream: finding it, reading it, and finding it again."""
 
+import re
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -12,23 +14,24 @@ from pylsl.util import LostError
 from pylsl.util import TimeoutError as LslTimeout
 
 from occipita.acquisition.amplifier import Chunk, NoStream, SeveralStreams, Stream
-from occipita.acquisition.epoch import Epoch
 from occipita.acquisition.labels import name_channels, recall_channels
+from occipita.acquisition.stamps import StampReader
 from occipita.acquisition.xdf import DTYPES
 from occipita.errors import UserError
-from occipita.lsl import configure, searches_network
+from occipita.lsl import configure, in_scope, local_only, searches_network
 
 EEG_TYPES = ("eeg", "exg")
 SEARCH_S = 1.0  # every stream answers within one round, so a second one is never overlooked
 REPLY_S = 5.0
 SILENCE_S = 2.0  # after this, look for a restarted stream even though the old one has not closed
 OFFSET_EVERY_S = 5.0
+LISTEN_S = (1.0, 6.0)  # the most that connecting waits for the rate: usually, and if it seems wrong
 
 
 def find_streams(wait_s: float = SEARCH_S) -> list[Stream]:
     """The EEG streams that are running now."""
     configure()
-    running = pylsl.resolve_streams(wait_s)
+    running = in_scope(pylsl.resolve_streams(wait_s))
     return [recall_channels(stream) for _, stream in _matching(running, None)]
 
 
@@ -39,7 +42,7 @@ def connect(
     configure()
     deadline = pylsl.local_clock() + wait_s
     while True:
-        running = pylsl.resolve_streams(SEARCH_S)
+        running = in_scope(pylsl.resolve_streams(SEARCH_S))
         found = _matching(running, name)
         if len(found) > 1:
             raise _several([recall_channels(stream) for _, stream in found])
@@ -54,7 +57,7 @@ def connect(
 
 
 class LslAmplifier:
-    """Stamps are left raw, since liblsl's dejittering hides lost samples.
+    """Stamps are not smoothed, since liblsl's dejittering hides lost samples.
 
     liblsl's own recovery is off. It is silent, and it follows a source id, which some programs
     leave out, change at each start, or share between streams.
@@ -65,13 +68,14 @@ class LslAmplifier:
     ) -> None:
         self.stream = stream
         self.trouble: str | None = None
-        self._own, self._by_id = own, by_id
+        self._own, self._by_id, self._local = own, by_id, bool(local_only([info]))
         self._inlet: pylsl.StreamInlet | None = None
         self._resolver: pylsl.ContinuousResolver | None = None  # only while it is away
         self._restarted, self._next_try = False, 0.0
         # A stream with a twin is known only by its source id, lest it be taken for the twin.
         self._twins = {twin.uid() for twin in self._namesakes(running)} - {info.uid()}
         self._open(info)
+        self._listen()
 
     def pull(self, timeout_s: float) -> Chunk | None:
         if self._inlet is None:
@@ -92,6 +96,7 @@ class LslAmplifier:
     def discard(self) -> None:
         if self._inlet is not None:
             self._inlet.flush()
+        self._stamps.interrupt()
 
     def impedance(self) -> None:
         return None
@@ -105,7 +110,14 @@ class LslAmplifier:
         inlet.open_stream(REPLY_S)
         self._inlet, self._uid, self._created = inlet, info.uid(), info.created_at()
         self._heard = self._corrected = pylsl.local_clock()
-        self._epoch = Epoch()
+        self._stamps = StampReader(self._own.rate_hz, self.stream.rate_hz)
+
+    def _listen(self) -> None:
+        """Measure the rate before a session is built on it."""
+        started, reader, suspect = pylsl.local_clock(), self._stamps, False
+        while not reader.settled and pylsl.local_clock() - started < LISTEN_S[suspect]:
+            self.pull(0.05)
+            suspect |= reader.suspect
 
     def _chunk(self, stamps: np.ndarray, samples: np.ndarray) -> Chunk:
         self._heard = now = pylsl.local_clock()
@@ -114,13 +126,16 @@ class LslAmplifier:
             self._corrected = now
             with suppress(LostError, LslTimeout):
                 self._offset_s = self._inlet.time_correction(0.0)
-        shift_s = self._epoch.shift_s(float(stamps[-1]) + self._offset_s, now)
+        stamps, offset_s = self._stamps.read(stamps, self._offset_s, now)
+        if self._stamps.rate_hz != self.stream.rate_hz:
+            self.stream = _at_rate(self.stream, self._stamps.rate_hz, self._own.rate_hz)
         restarted, self._restarted = self._restarted, False
-        return Chunk(stamps, samples, self._offset_s + shift_s, restarted=restarted)
+        return Chunk(stamps, samples, offset_s, restarted=restarted)
 
     def _namesakes(self, running: list[Info]) -> list[Info]:
-        own = self._own
-        return [info for info in running if (info.name(), info.hostname()) == (own.name, own.host)]
+        own = (self._own.name, self._own.host)
+        found = [info for info in running if (info.name(), info.hostname()) == own]
+        return local_only(found) if self._local else in_scope(found)
 
     def _reopen(self) -> None:
         if pylsl.local_clock() < self._next_try:
@@ -146,6 +161,13 @@ class LslAmplifier:
             return
         self._open(found[0])
         self._restarted, self.trouble = True, None
+
+
+def _at_rate(stream: Stream, rate_hz: float, stated_hz: float) -> Stream:
+    """Its description changes too, so that other programs read the recording at the true rate."""
+    xml = re.sub(r"(?<=<nominal_srate>)[^<]*", str(rate_hz), stream.xml, count=1)
+    stated = None if rate_hz == stated_hz else stated_hz
+    return replace(stream, rate_hz=rate_hz, stated_hz=stated, xml=xml)
 
 
 def _matching(running: list[Info], name: str | None) -> list[tuple[Info, Stream]]:

@@ -13,10 +13,13 @@ import numpy as np
 from pylsl import local_clock
 
 from occipita.acquisition import session
-from occipita.acquisition.amplifier import Amplifier, Chunk
+from occipita.acquisition.amplifier import Amplifier, Chunk, Stream
+from occipita.acquisition.losses import Losses
 from occipita.acquisition.notices import Notices
 from occipita.arrays import Bools, Floats, Ints
+from occipita.channels import find_channels
 from occipita.clock import MAX_GAP_S, Clock, spread
+from occipita.errors import UserError
 from occipita.frames import Frames
 from occipita.lsl import configure
 from occipita.paradigm import Paradigm
@@ -55,7 +58,8 @@ class Session:
     ) -> None:
         configure()
         self.stream, self.path = amplifier.stream, path
-        self.lost_s, self.gaps, self._in_gap = 0.0, 0, False
+        columns = _electrodes(self.stream, paradigm)
+        self.losses = Losses(self.stream.rate_hz, self.stream.channels, columns)
         self._amplifier, self._skips = amplifier, skips
         self._recorder = path and session.start_recorder(
             path, self.stream, paradigm, settings or {}, local_clock()
@@ -90,6 +94,26 @@ class Session:
     def time_s(self) -> float:
         """How much `pull` has handed over."""
         return self._handed / self.stream.rate_hz
+
+    @property
+    def lost_s(self) -> float:
+        """How much of that was lost, on some or all of the paradigm's electrodes."""
+        return self.losses.lost_s
+
+    @property
+    def gaps(self) -> int:
+        return self.losses.gaps
+
+    @property
+    def wrong_rate(self) -> str | None:
+        """Set while the amplifier's measured rate is not the one that this session began at."""
+        if (rate_hz := self._amplifier.stream.rate_hz) == self.stream.rate_hz:
+            return None
+        return (
+            f"{self.stream.name} sends {rate_hz:g} Hz, but this session began at "
+            f"{self.stream.rate_hz:g} Hz, so every frequency would be misread. Stop and start "
+            "again, and the measured rate will be used."
+        )
 
     @property
     def age_s(self) -> float:
@@ -134,7 +158,7 @@ class Session:
                 skipped_s = len(samples) / self.stream.rate_hz
                 controls.append(self.control("skip", skipped_s))
         self._handed += len(samples)
-        self._count_losses(valid)
+        self.losses.add(samples)
         notices = self._notices.update(self, restarted, skipped_s)
         return Batch(tuple(controls), samples, notices)
 
@@ -200,14 +224,6 @@ class Session:
         if self._recorder:
             self._recorder.close()
 
-    def _count_losses(self, valid: Bools) -> None:
-        if valid.all():
-            self._in_gap &= not len(valid)
-            return
-        self.lost_s += int((~valid).sum()) / self.stream.rate_hz
-        self.gaps += int((~valid & np.append(not self._in_gap, valid[:-1])).sum())
-        self._in_gap = not valid[-1]
-
     def _read(self) -> None:
         try:
             while not self._closing.is_set():
@@ -259,3 +275,11 @@ class Session:
     def _journal(self, kind: str, fields: Mapping[str, Any]) -> None:
         if self._recorder:
             self._recorder.add_text(session.JOURNAL, local_clock(), session.entry(kind, fields))
+
+
+def _electrodes(stream: Stream, paradigm: Paradigm) -> list[int]:
+    """The columns whose losses count: the paradigm's or, if some are not there, all the EEG."""
+    try:
+        return find_channels(stream.channels, paradigm.channels)
+    except UserError:
+        return [column for column, eeg in enumerate(stream.is_eeg) if eeg]

@@ -20,6 +20,9 @@ class Notices:
         self._name = stream.name
         names = f"The columns of {stream.name} are taken as {', '.join(stream.channels)}."
         self._first = [names] if stream.own_labels else []  # they may be from another day
+        self._first += [stream.rate_note] if stream.rate_note else []
+        self._off: tuple[str, ...] = ()
+        self._partial: dict[str, int] = {}
         self._stalled = False
         self._fault: str | None = None
         self._told_lost_s = self._skipped_s = 0.0
@@ -37,12 +40,22 @@ class Notices:
         if fault and fault != self._fault:
             notices.append(fault)
         self._stalled, self._fault = stalled, fault
+        if off := [label for label in live.losses.off if label not in self._off]:
+            notices.append(
+                f"{self._name} sends no values for {', '.join(off)}. Check that they are on."
+            )
+        self._off = live.losses.off
         self._skipped_s += skipped_s
         lost_s = live.lost_s - self._told_lost_s
         due = not stalled and local_clock() - self._told > NOTICE_EVERY_S
         if due and (lost_s or self._skipped_s):
             if lost_s:
-                notices.append(f"{lost_s:.3g} s of EEG was lost on the way from {self._name}.")
+                before, self._partial = self._partial, live.losses.partial
+                some = [label for label, n in self._partial.items() if n > before.get(label, 0)]
+                where = f" Values were missing in {', '.join(some)}." if some else ""
+                notices.append(
+                    f"{lost_s:.3g} s of EEG was lost on the way from {self._name}.{where}"
+                )
             if self._skipped_s:
                 notices.append(
                     f"Decoding fell behind, and skipped {self._skipped_s:.1f} s to the present."

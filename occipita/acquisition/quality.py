@@ -8,13 +8,13 @@ from typing import Literal
 import numpy as np
 from scipy.signal import periodogram
 
+from occipita.acquisition.files.units import guess_scale
 from occipita.arrays import Floats
 
 State = Literal["good", "flat", "railed", "mains", "noisy", "impedance", "unknown"]
 
 BAND_HZ = (3.0, 45.0)  # above blinks and drift, below mains
 MAINS_HZ = (50.0, 60.0)
-TYPICAL_UV = 10.0  # in the band; a cap's median is within 30 times this
 FLAT_UV = 1.0
 NOISY_UV = 50.0
 MAINS_UV = 50.0
@@ -58,9 +58,10 @@ def assess(
     rate_hz: float,
     channels: Sequence[str],
     impedance_ohm: Mapping[str, float] | None = None,
+    units: Sequence[str] = (),
 ) -> list[Quality]:
-    """Judge the last few seconds (n, channels), in volts, millivolts or microvolts."""
-    hz, power, to_uv = _spectrum(eeg, rate_hz)
+    """Judge the last few seconds (n, channels), in any unit. `units` are the stated ones."""
+    hz, power, to_uv = _spectrum(eeg, rate_hz, units)
     rms_uv = _rms(hz, power, *BAND_HZ)
     mains_uv = np.maximum(*(_rms(hz, power, mains - 2, mains + 2) for mains in MAINS_HZ))
     qualities = []
@@ -88,7 +89,9 @@ def spectrum(eeg: Floats, rate_hz: float) -> tuple[Floats, Floats]:
     return _spectrum(eeg, rate_hz)[:2]
 
 
-def _spectrum(eeg: Floats, rate_hz: float) -> tuple[Floats, Floats, float]:
+def _spectrum(
+    eeg: Floats, rate_hz: float, units: Sequence[str] = ()
+) -> tuple[Floats, Floats, float]:
     """Also µV per unit. Only the quieter seconds count, so that one blink condemns nothing."""
     size = max(round(rate_hz), 2)
     hz = np.fft.rfftfreq(size, 1 / rate_hz)
@@ -100,12 +103,7 @@ def _spectrum(eeg: Floats, rate_hz: float) -> tuple[Floats, Floats, float]:
         if len(whole):
             _, each = periodogram(whole - whole[:, :1], rate_hz, "hann", detrend="linear")
             power[:, column] = each[np.argsort(each.sum(axis=1))[: len(each) // 2 + 1]].mean(axis=0)
-    rms = _rms(hz, power, *BAND_HZ)
-    live = rms[rms > 0]
-    to_uv = 1000.0 ** -round(np.log10(np.median(live) / TYPICAL_UV) / 3) if len(live) else 1.0
-    peak = np.abs(eeg[np.isfinite(eeg)]).max(initial=0)
-    while to_uv > 1 and peak * to_uv > 5e6:  # no input reaches 5 V: this one is quiet, not in mV
-        to_uv /= 1000
+    to_uv = guess_scale(eeg, rate_hz, units).gain_uv
     return hz, power * to_uv**2, to_uv
 
 

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from occipita.acquisition.amplifier import Amplifier
+from occipita.acquisition.amplifier import Amplifier, Stream
 from occipita.acquisition.live import Session
 from occipita.acquisition.quality import Quality, assess
 from occipita.app.simulator import is_simulated
+from occipita.arrays import Floats
 from occipita.channels import find_channels, posterior
 from occipita.errors import UserError
 from occipita.frames import join_frames
@@ -28,8 +29,10 @@ from occipita.stimulus.streams import open_reader
 
 if TYPE_CHECKING:
     from occipita.decoder.network import NetworkModel
+    from occipita.decoder.profile import Profile
 
 LISTEN_S = 4.0
+PROFILE_LISTEN_S = 15.0
 FLASH_S = 10.0
 PATIENCE_S = 6.0  # beyond those, for the samples to come
 DROPPED_SHARE = 0.01
@@ -66,8 +69,13 @@ def display_findings(paradigm: Paradigm, settings: PresenterSettings) -> list[Fi
     return findings
 
 
-def signal_findings(amplifier: Amplifier, paradigm: Paradigm) -> list[Finding]:
-    """Listen for a few seconds, and judge the paradigm's electrodes."""
+def signal_findings(
+    amplifier: Amplifier, paradigm: Paradigm, profile: Profile | None = None
+) -> list[Finding]:
+    """Listen for a few seconds, and judge the paradigm's electrodes.
+
+    With a profile, listen for longer, and say whether the EEG fits it.
+    """
     stream, findings = amplifier.stream, []
     try:
         columns = find_channels(stream.channels, paradigm.channels)
@@ -78,24 +86,60 @@ def signal_findings(amplifier: Amplifier, paradigm: Paradigm) -> list[Finding]:
         if not offer:
             return findings
         columns = find_channels(stream.channels, offer)
-    with closing(Session(amplifier, paradigm)) as session:
-        parts, deadline_s = [], monotonic() + LISTEN_S + PATIENCE_S
-        while session.time_s < LISTEN_S and monotonic() < deadline_s:
-            parts.append(session.pull(0.1).samples)
-        heard_s, lost_s = session.time_s, session.lost_s
-    if heard_s < LISTEN_S:
-        text = f"Only {heard_s:.1f} s of samples came in {LISTEN_S + PATIENCE_S:g} s."
+    listen_s = PROFILE_LISTEN_S if profile else LISTEN_S
+    session, samples = _listen(amplifier, paradigm, listen_s)
+    if session.wrong_rate:
+        session, samples = _listen(amplifier, paradigm, listen_s)
+    stream, heard_s = session.stream, session.time_s
+    if stream.rate_note:
+        advice = "Correct the rate in the program that sends it, since other programs believe it."
+        findings.append(Finding("Signal", "warn", stream.rate_note, advice))
+    if session.wrong_rate:
+        return [*findings, Finding("Signal", "fail", session.wrong_rate)]
+    if heard_s < listen_s:
+        text = f"Only {heard_s:.1f} s of samples came in {listen_s + PATIENCE_S:g} s."
         advice = "Start the acquisition in the amplifier's program, and check its battery."
         return [*findings, Finding("Signal", "fail", text, advice)]
-    if lost_s:
-        text = f"{lost_s:.2f} s of {heard_s:.1f} s were lost on the way."
+    if session.lost_s:
+        text = f"{session.lost_s:.2f} s of {heard_s:.1f} s were lost on the way."
+        if partial := session.losses.partial:
+            text += f" Values were missing in {', '.join(partial)}."
         advice = "Bring the amplifier nearer to its receiver, and check its battery."
         findings.append(Finding("Signal", "warn", text, advice))
     labels = [stream.channels[column] for column in columns]
-    eeg = np.concatenate(parts)[:, columns]
-    return findings + _electrode_findings(
-        assess(eeg, stream.rate_hz, labels, amplifier.impedance())
+    units = [stream.units[column] for column in columns] if stream.units else []
+    findings += _electrode_findings(
+        assess(samples[:, columns], stream.rate_hz, labels, amplifier.impedance(), units)
     )
+    return findings + (_profile_findings(samples, stream, paradigm, profile) if profile else [])
+
+
+def _listen(amplifier: Amplifier, paradigm: Paradigm, listen_s: float) -> tuple[Session, Floats]:
+    """A closed session, and its samples. It ends early if its rate proves to be wrong."""
+    with closing(Session(amplifier, paradigm)) as session:
+        parts, deadline_s = [session.pull(0.1).samples], monotonic() + listen_s + PATIENCE_S
+        while session.time_s < listen_s and monotonic() < deadline_s and not session.wrong_rate:
+            parts.append(session.pull(0.1).samples)
+    return session, np.concatenate(parts)
+
+
+def _profile_findings(
+    samples: Floats, stream: Stream, paradigm: Paradigm, profile: Profile
+) -> list[Finding]:
+    """What the decoder would tell the operator about this EEG."""
+    from occipita.decoder.pipeline import Pipeline
+
+    decoder = "evidence" if "evidence" in profile.decoders else profile.decoders[0]
+    try:
+        steps = Pipeline(paradigm, stream.channels, stream.rate_hz, profile, decoder).feed(samples)
+    except UserError as error:
+        return [Finding("Profile", "fail", str(error))]
+    if texts := dict.fromkeys(notice.text for notice in steps.notices):
+        return [Finding("Profile", "warn", text) for text in texts]
+    if steps.valid.mean() < 0.5:
+        text = f"Only {steps.valid.mean():.0%} of the EEG could be decoded with this profile."
+        return [Finding("Profile", "warn", text, "Check the electrodes, or calibrate again.")]
+    return [Finding("Profile", "ok", "Nothing in the EEG is at odds with the profile.")]
 
 
 def _electrode_findings(qualities: list[Quality]) -> list[Finding]:

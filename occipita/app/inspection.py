@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from occipita.acquisition.files.read import Contents
+from occipita.acquisition.losses import count_losses, describe_missing
 from occipita.acquisition.quality import assess
 from occipita.channels import find_channels, is_eeg, posterior
 from occipita.errors import UserError
@@ -32,13 +33,16 @@ def describe(contents: Contents, paradigm: Paradigm | None = None) -> dict[str, 
     channels = [recording.channels[at] for at in columns]
     others = [label for at, label in enumerate(recording.channels) if at not in columns]
     states = _states(recording, columns)
+    losses = count_losses(recording.eeg, recording.rate_hz, recording.channels, columns)
+    missing = describe_missing(losses.partial) if is_session else ()  # other files' notes have it
+    notes = list(dict.fromkeys([*recording.notes, *missing]))
     facts = {
         "file": str(contents.path),
         "format": contents.format,
         "amplifier": recording.amplifier,
         "rate_hz": recording.rate_hz,
         "duration_s": recording.duration_s,
-        "lost_s": int(np.isnan(recording.eeg).all(axis=1).sum()) / recording.rate_hz,
+        "lost_s": losses.lost_s,
         "channels": channels,
         "posterior": posterior(channels),
         "not_eeg": [*others, *contents.unused],
@@ -48,14 +52,14 @@ def describe(contents: Contents, paradigm: Paradigm | None = None) -> dict[str, 
         },
         "events": [asdict(event) for event in recording.events],
         "event_counts": {text: len(events) for text, events in _by_text(recording).items()},
-        "notes": list(recording.notes),
+        "notes": notes,
         "paradigm": starter_paradigm(recording),
     }
     if paradigm is not None:
         try:
             find_channels(recording.channels, paradigm.channels)
         except UserError as error:
-            facts["notes"] = [*recording.notes, str(error)]
+            facts["notes"] = [*notes, str(error)]
         facts["cues"] = [asdict(cue) for cue in cues_of(recording, paradigm)]
         facts["phase"] = "unknown" if frames_of(recording, paradigm) is None else "known"
     return facts

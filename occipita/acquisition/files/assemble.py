@@ -8,7 +8,8 @@ import numpy as np
 
 from occipita.acquisition.files import units
 from occipita.acquisition.files.table import Column, Table, check_size, runs
-from occipita.acquisition.files.timing import time_table
+from occipita.acquisition.files.timing import in_seconds, time_table
+from occipita.acquisition.losses import describe_missing
 from occipita.arrays import Floats, Ints
 from occipita.channels import tidy
 from occipita.errors import UserError
@@ -30,6 +31,7 @@ def assemble(table: Table, given_hz: float | None) -> Recording:
         )
     if not (rows := len(signals[0].values)):
         raise UserError("It holds no samples.")
+    table = in_seconds(table)
     timing = time_table(table, rows, given_hz)
     rate_hz, index = timing.rate_hz, timing.index
     check_size(len(signals), index[-1] + 1, rate_hz)
@@ -83,10 +85,8 @@ def _stack(signals: list[Column], index: Ints) -> tuple[Floats, list[str]]:
         block[blank] = np.nan
         blanks += blank.sum(axis=0)
         eeg[index[span]] = block
-    if not blanks.any():
-        return eeg, []
-    counts = [f"{signals[at].label} ({blanks[at]})" for at in np.flatnonzero(blanks)[:12]]
-    return eeg, [f"Missing values count as gaps, in {', '.join(counts)}."]
+    counts = {signals[at].label: int(blanks[at]) for at in np.flatnonzero(blanks)}
+    return eeg, list(describe_missing(counts))
 
 
 def _void_marked(eeg: Floats, rate_hz: float, events: list[Event]) -> list[str]:

@@ -1,17 +1,17 @@
 """A table's rate, and the samples lost before each row, from its stamps or its counter."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from occipita.acquisition.files.table import Column, Table, check_size
+from occipita.acquisition.rate import COMMON_HZ, DEDUCED_SHARE, NEAR, is_deduced, measure_rate
 from occipita.arrays import Bools, Floats, Ints
 from occipita.clock import Placement, describe_loss, place
 from occipita.errors import UserError
 
-COMMON_HZ = (160, 2500, 5000, *(hz * 2**n for hz in (100, 125, 128, 300) for n in range(8)))
 EPOCH_S = 10**9  # Unix time since 2001
-NEAR = 0.01  # an amplifier's clock may be off by this share
+LONGEST_CHUNK_S = 2.0
 SECONDS_IN = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "μs": 1e-6, "ns": 1e-9}
 
 
@@ -21,6 +21,22 @@ class Timing:
     index: Ints  # (rows,): each row's place on the time base
     notes: tuple[str, ...]
     placement: Placement | None = None
+
+
+def in_seconds(table: Table) -> Table:
+    """The table with its own stamps in seconds, and so too the events that share their clock."""
+    if table.stamps_s is None or len(known := table.stamps_s[np.isfinite(table.stamps_s)]) < 2:
+        return table
+    if (unit_s := _unit_s(_steps(known), table.rate_hz)) == 1:
+        return table
+    first, last, span = known.min(), known.max(), np.ptp(known)
+    events = [
+        replace(event, onset_s=event.onset_s * unit_s, duration_s=event.duration_s * unit_s)
+        if first - span <= event.onset_s <= last + span
+        else event
+        for event in table.events
+    ]
+    return replace(table, stamps_s=table.stamps_s * unit_s, events=events)
 
 
 def time_table(table: Table, rows: int, given_hz: float | None) -> Timing:
@@ -37,6 +53,8 @@ def time_table(table: Table, rows: int, given_hz: float | None) -> Timing:
         lost = np.diff(index, prepend=-1) - 1
         return Timing(rate_hz, index, describe_loss(lost, rate_hz))
 
+    if table.rate_hz and rate_hz != table.rate_hz:
+        stamps_s = _deduce_again(stamps_s, index, table.rate_hz, rate_hz)
     check_size(1, int(index[-1]))
     stamp_of_sample = np.full(index[-1] + 1, np.nan)
     stamp_of_sample[index] = stamps_s
@@ -81,16 +99,52 @@ def _stamps(columns: list[Column]) -> Floats | None:
         known = values[np.isfinite(values)]
         if len(known) < 2 or known.min() == known.max():
             continue
-        lag = max(len(known) // 50, 1)
-        steps = (known[lag:] - known[:-lag]) / lag
+        steps = _steps(known)
         if (steps < 0).mean() > 0.25:
             raise UserError(f"Its rows are not in order of time. Sort them by {column.label}.")
         step = float(np.median(steps[steps > 0]))
         unit_s = SECONDS_IN.get(column.unit.lower())
         if unit_s is None and step == 1 and known[0] < EPOCH_S:
             continue  # milliseconds at 1000 Hz, or only a count of the rows
-        return values * (unit_s or 1e-3 ** max(0, np.floor(np.log10(step / 0.2) / 3) + 1))
+        return values * (unit_s or _unit_s(steps))
     return None
+
+
+def _steps(stamps: Floats) -> Floats:
+    """From one row to the next, over enough rows to smooth out bursts."""
+    lag = max(len(stamps) // 50, 1)
+    return (stamps[lag:] - stamps[:-lag]) / lag
+
+
+def _unit_s(steps: Floats, rate_hz: float | None = None) -> float:
+    """The power of 1000 that makes these steps a sampling period."""
+    if not (steps > 0).any():
+        return 1.0
+    step = np.median(steps[steps > 0])
+    longest_s = 30 / rate_hz if rate_hz else 0.2
+    return float(1e-3 ** max(0, np.floor(np.log10(step / longest_s) / 3) + 1))
+
+
+def _chunk_ends(stamps_s: Floats, stated_hz: float) -> Ints | None:
+    """The rows with a stamp of their own, if the rest were deduced from the stated rate."""
+    steps_s = np.diff(stamps_s)
+    deduced = is_deduced(steps_s, stated_hz)
+    ends = np.flatnonzero(np.append(~deduced, True) & np.isfinite(stamps_s))
+    if len(ends) < 3 or deduced.mean() < DEDUCED_SHARE:
+        return None
+    periods = steps_s[~deduced] * stated_hz
+    whole = (np.abs(periods - periods.round()) < NEAR) & (periods > 1)
+    if whole.mean() > 0.9 or np.median(np.diff(ends)) > LONGEST_CHUNK_S * stated_hz:
+        return None  # these are gaps in exact stamps
+    return ends
+
+
+def _deduce_again(stamps_s: Floats, index: Ints, stated_hz: float, rate_hz: float) -> Floats:
+    """Space each chunk's stamps by the true rate, back from its last."""
+    if (ends := _chunk_ends(stamps_s, stated_hz)) is None:
+        return stamps_s
+    last = ends[np.minimum(ends.searchsorted(np.arange(len(index))), len(ends) - 1)]
+    return stamps_s[last] - (index[last] - index) / rate_hz
 
 
 @dataclass(frozen=True)
@@ -140,9 +194,14 @@ def _rate(stated_hz: float | None, stamps_s: Floats | None, index: Ints) -> floa
         if stated_hz is None:
             raise UserError("It states no rate, and has no times to give one. Give it with --rate.")
         return stated_hz
-    measured_hz = _usual_rate(fit, len(index))
+    measured_hz: float | None = _usual_rate(fit, len(index))
     if stated_hz:
-        if measured_hz and abs(measured_hz / stated_hz - 1) > 2 * NEAR:
+        if (ends := _chunk_ends(stamps_s, stated_hz)) is not None:
+            count = index[ends].astype(float)
+            measured_hz = measure_rate(count, stamps_s[ends], stated_hz) or measured_hz
+        elif fit.firm and (fit.exact or fit.rate_hz > stated_hz):  # which no loss can explain
+            measured_hz = measured_hz or round(fit.rate_hz, 1)
+        if measured_hz and abs(measured_hz / stated_hz - 1) > NEAR:
             raise UserError(
                 f"It states a rate of {stated_hz:g} Hz, but its time stamps give "
                 f"{measured_hz:g} Hz. Say which is right with --rate."

@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -16,6 +17,7 @@ from occipita.stimulus.settings import FIRST_MONITOR
 if TYPE_CHECKING:
     from occipita.acquisition.amplifier import Amplifier
     from occipita.app.checks import Finding
+    from occipita.decoder.profile import Profile
     from occipita.paradigm import Paradigm
     from occipita.stimulus.settings import PresenterSettings
 
@@ -28,6 +30,10 @@ def check(
     irecorder: shared.UseIRecorder = False,
     paradigm: shared.ParadigmName = None,
     channels: shared.ChannelNames = None,
+    profile: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Also say whether the EEG fits this profile."),
+    ] = None,
     photodiode: Annotated[
         str | None,
         typer.Option(metavar="CHANNEL", help="Flash a square, and time its light on this channel."),
@@ -46,6 +52,8 @@ def check(
     from occipita.acquisition.inlet import connect
     from occipita.acquisition.irecorder import WIFI_NOTICE, connect_irecorder
     from occipita.app.checks import gpu_findings
+    from occipita.app.profiles import paradigm_for
+    from occipita.decoder.profile import load_profile
     from occipita.paradigm import load_paradigm
     from occipita.stimulus.settings import PresenterSettings
 
@@ -55,13 +63,16 @@ def check(
         raise UserError(f"{WIFI_NOTICE} To say yes, add --accept wifi.")
     if network:
         lsl.reach_network()
-    shown = load_paradigm(paradigm or "default")
+    fitted = load_profile(profile) if profile else None
+    shown = fitted.paradigm if fitted and not paradigm else load_paradigm(paradigm or "default")
+    shown = paradigm_for(fitted, shown) if fitted else shown
     settings = None if headless else PresenterSettings(window.value, monitor)
     find = connect_irecorder if irecorder else partial(connect, wait_s=SEARCH_S)
     accepted = shared.Topic.flicker in (accept or ())
+    rig = _rig(lambda: find(stream, channels), shown, fitted, settings, photodiode, accepted)
     states = [
         *map(_print, _display(shown, settings) if settings else ()),
-        *map(_print, _rig(lambda: find(stream, channels), shown, settings, photodiode, accepted)),
+        *map(_print, rig),
         *map(_print, gpu_findings()),
     ]
     failed, warned = states.count("fail"), states.count("warn")
@@ -83,6 +94,7 @@ def _display(paradigm: Paradigm, settings: PresenterSettings) -> Iterator[Findin
 def _rig(
     connect: Callable[[], Amplifier],
     paradigm: Paradigm,
+    profile: Profile | None,
     settings: PresenterSettings | None,
     photodiode: str | None,
     accepted: bool,
@@ -98,7 +110,7 @@ def _rig(
             yield Finding(topic, "ok", f"{stream.address}: {shape}.")
             require_labels(stream)
             topic = "Signal"
-            yield from signal_findings(amplifier, paradigm)
+            yield from signal_findings(amplifier, paradigm, profile)
             topic = "Latency"
             named = (label for label in stream.channels if "photo" in label.lower())
             if settings and (sensor := photodiode or next(named, None)):

@@ -1,6 +1,6 @@
 """What comes in while the engine runs: samples and frames, recorded, with their health."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -44,7 +44,8 @@ class Intake:
             self.session.note(refresh_hz=stage.refresh_hz)
         self.ended: list[Span] = []  # for the caller to clear
         self._front, self._amplifier, self._stage = rig.front, rig.amplifier, stage
-        self._decodes = decodes
+        self._paradigm, self._decodes = paradigm, decodes
+        self._show_rate()
         self._opened_s: dict[str, float] = {}
         self._front.show(health=Health(refresh_hz=stage.refresh_hz, recording=path))
 
@@ -55,7 +56,7 @@ class Intake:
             return "Waiting for the amplifier's first samples."
         if self.session.state == "stalled":
             return self._amplifier.trouble or STALLED
-        return self._stage.fault
+        return self.session.wrong_rate or self._stage.fault
 
     def frames(self) -> Frames | None:
         """Record what the screen has shown, and return it on the time base."""
@@ -72,6 +73,10 @@ class Intake:
 
     def samples(self) -> Batch:
         """Wait for samples. Returns as soon as there is one."""
+        if self.session.wrong_rate and not (self.session.path or self._decodes):
+            self.session.close()  # it was only being watched, so nothing rests on the old rate
+            self.session = Session(self._amplifier, self._paradigm, skips=False)
+            self._show_rate()
         return self.session.pull(TURN_S)
 
     def account(self, batch: Batch) -> None:
@@ -90,6 +95,10 @@ class Intake:
             skipped_s=health.skipped_s + skipped_s,
             dropped_frames=self._stage.dropped,
         )
+
+    def _show_rate(self) -> None:
+        if shown := self._front.view.amplifier:
+            self._front.show(amplifier=replace(shown, rate_hz=self.session.stream.rate_hz))
 
     def __enter__(self) -> Self:
         return self

@@ -13,7 +13,9 @@ def spoiled_by(eeg: Floats, dropped_share: float) -> str | None:
     """What spoiled a trial's raw EEG (samples, channels), in any unit, or None."""
     if dropped_share > MOST_DROPPED:
         return f"the screen dropped {dropped_share:.0%} of its frames"
-    kept = eeg[np.isfinite(eeg).any(axis=1)]
+    known = np.isfinite(eeg)
+    on = known.any(axis=0)  # an electrode that is off throughout spoils nothing
+    kept = eeg[known[:, on].all(axis=1) & on.any()]
     if len(kept) < max((1 - MOST_LOST) * len(eeg), 20):
         return "the amplifier lost samples"
     parts = np.array_split(np.abs(np.nan_to_num(np.diff(kept, axis=0))), 10)
