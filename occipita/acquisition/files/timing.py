@@ -122,7 +122,7 @@ def _unit_s(steps: Floats, rate_hz: float | None = None) -> float:
         return 1.0
     step = np.median(steps[steps > 0])
     longest_s = 30 / rate_hz if rate_hz else 0.2
-    return float(1e-3 ** max(0, np.floor(np.log10(step / longest_s) / 3) + 1))
+    return 1e-3 ** max(0, int(np.floor(np.log10(step / longest_s) / 3)) + 1)
 
 
 def _chunk_ends(stamps_s: Floats, stated_hz: float) -> Ints | None:

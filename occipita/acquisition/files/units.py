@@ -47,7 +47,7 @@ def guess_scale(eeg: Floats, rate_hz: float, units: Sequence[str] = ()) -> Scale
     states no voltage. A signal that is tiny beside its offset stays tiny.
     """
     size = round(rate_hz)
-    if rate_hz < 2 * BAND_HZ[1] or len(eeg) < size:
+    if rate_hz < 4 * BAND_HZ[0] or len(eeg) < size:
         return Scale()
     count = min(len(eeg) // size, LOOK_S)
     seconds = eeg[: count * size].reshape(count, size, -1).transpose(0, 2, 1).reshape(-1, size)
@@ -82,7 +82,7 @@ def guess_scale(eeg: Floats, rate_hz: float, units: Sequence[str] = ()) -> Scale
 
 def correction(eeg: Floats, rate_hz: float) -> float:
     """The power of 1000 that makes `eeg` (n, channels) microvolts."""
-    return guess_scale(eeg, rate_hz).unit_uv
+    return guess_scale(eeg, rate_hz).unit_uv if rate_hz >= 2 * BAND_HZ[1] else 1.0
 
 
 def describe(factor: float, stated: bool) -> str:
