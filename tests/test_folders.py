@@ -23,7 +23,7 @@ def test_a_folder_is_checked_by_writing_and_nothing_is_left(tmp_path, monkeypatc
     folders.check_writable(tmp_path / "new" / "deeper")
     assert not any(tmp_path.iterdir())
 
-    def refuse(path):
+    def refuse(path, *_, **__):
         raise PermissionError(13, "Access is denied")
 
     monkeypatch.setattr(Path, "mkdir", refuse)

@@ -6,7 +6,7 @@ from occipita.errors import UserError
 from occipita.evaluation.study.report import FILES, Report
 from occipita.evaluation.study.runner import run_study
 from occipita.evaluation.study.spec import load_study
-from occipita.folders import check_writable, data_folder, dated_folder
+from occipita.folders import check_writable, data_folder, dated_folder, exclusive
 from occipita.progress import Progress, silent
 
 
@@ -24,15 +24,22 @@ def study_to(
     study = load_study(file)
     folder = folder or dated_folder(data_folder() / "studies", Path(file).stem)
     check_writable(folder)
-    if taken := [name for name in FILES if (folder / name).exists()]:
-        if not (folder / "study.json").exists():
-            raise UserError(f"{folder} already holds {taken[0]}. Choose another output folder.")
-        if not overwrite:
-            raise UserError(f"{folder} holds a study. Choose another folder, or add --overwrite.")
+    _check_free(folder, overwrite)
     outcome = run_study(study, jobs=jobs, dask=dask, cache=cache, progress=progress)
     progress("Writing the report", 0)
     report = Report(outcome)
     if report.results.empty:
         raise UserError("\n".join(["No decoder could be run.", *report.notes]))
-    report.write(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    with exclusive(folder):
+        _check_free(folder, overwrite)  # another study may have ended meanwhile
+        report.write(folder)
     return report, folder
+
+
+def _check_free(folder: Path, overwrite: bool) -> None:
+    if taken := [name for name in FILES if (folder / name).exists()]:
+        if not (folder / "study.json").exists():
+            raise UserError(f"{folder} already holds {taken[0]}. Choose another output folder.")
+        if not overwrite:
+            raise UserError(f"{folder} holds a study. Choose another folder, or add --overwrite.")

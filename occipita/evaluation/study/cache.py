@@ -13,7 +13,7 @@ import numpy as np
 from pydantic_core import to_json
 
 import occipita
-from occipita.folders import draft_of
+from occipita.folders import draft_of, make_private_folder
 
 # Code that cannot change a fold's result.
 BYSTANDERS = (
@@ -46,7 +46,7 @@ class Cache:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        folder.mkdir(parents=True, exist_ok=True)
+        make_private_folder(folder)
 
     def result(self, key: str) -> dict[str, Any] | None:
         try:
