@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from itertools import permutations
+from itertools import permutations, product
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -18,12 +18,16 @@ from pydantic import (
 
 from occipita.channels import normalise
 from occipita.errors import UserError
+from occipita.text import NOT_XML
 from occipita.toml_file import read_toml, validate
 
 IDLE = "idle"
 FLICKER = "flicker"
 PRESETS = Path(__file__).parent / "presets"
 MAX_TARGETS = 100
+MAX_CHANNELS = 64  # with more, remaking the whitener takes longer than a step
+MAINS_HZ = (50.0, 60.0)  # the decoder notches out both
+MAINS_CLEARANCE_HZ = 1.0  # nearer than this, a notch weakens and delays the response
 SAME_HZ = 0.05  # frequencies closer than this are one frequency
 SYNONYMS = {
     **dict.fromkeys(("f", "freq", "frequency", "freq_hz", "frequency_hz"), "hz"),
@@ -244,6 +248,34 @@ def too_fast(paradigm: Paradigm, refresh_hz: float) -> str | None:
     )
 
 
+def check_usable(paradigm: Paradigm, source: str = "The paradigm") -> None:
+    """Refuse a paradigm for new work that could not be decoded live, or recorded.
+
+    These are not rules of `Paradigm`, since a stored profile or session must open all the same.
+    """
+    if len(paradigm.channels) > MAX_CHANNELS:
+        raise UserError(
+            f"{source}: `channels` has {len(paradigm.channels)} electrodes, and the decoder keeps "
+            f"up with {MAX_CHANNELS} at most. Choose those over the back of the head. The "
+            "amplifier's other columns are recorded all the same."
+        )
+    for target, mains_hz in product(paradigm.targets, MAINS_HZ):
+        if abs(target.hz - mains_hz) < MAINS_CLEARANCE_HZ:
+            raise UserError(
+                f'{source}: The target "{target.label}" at {target.hz:g} Hz cannot be decoded, '
+                f"since {mains_hz:g} Hz is filtered out as mains interference. Move its `hz` to "
+                f"{mains_hz - MAINS_CLEARANCE_HZ:g} or less, or {mains_hz + MAINS_CLEARANCE_HZ:g} "
+                "or more, or leave it out."
+            )
+    captions = [square.caption or "" for square in (*paradigm.targets, paradigm.idle)]
+    for text in (*paradigm.labels, *paradigm.channels, *captions):
+        if found := NOT_XML.search(text):
+            raise UserError(
+                f"{source}: {text!r} holds U+{ord(found[0]):04X}, which is not a character that "
+                "a recording can store. Remove it."
+            )
+
+
 def preset_names() -> list[str]:
     """The presets, the default first."""
     names = [path.stem for path in PRESETS.glob("*.toml")]
@@ -267,8 +299,15 @@ def load_paradigm(name: str | Path = "default") -> Paradigm:
 
 
 def parse_paradigm(data: object, source: str = "The paradigm") -> Paradigm:
-    """Validate a paradigm's keys. `source` begins any message."""
-    return validate(Paradigm, data, source, SYNONYMS)
+    """Validate a paradigm's keys, for new work. `source` begins any message."""
+    paradigm = validate(Paradigm, data, source, SYNONYMS)
+    check_usable(paradigm, source)
+    return paradigm
+
+
+def load_stored_paradigm(path: Path) -> Paradigm:
+    """Read a profile's own paradigm, which `check_usable` may not allow for new work."""
+    return validate(Paradigm, read_toml(path), str(path), SYNONYMS)
 
 
 def paradigm_toml(paradigm: Paradigm) -> str:

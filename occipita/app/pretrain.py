@@ -11,7 +11,7 @@ from occipita.calibration.trisdann import PAPER
 from occipita.decoder.signal import Trial
 from occipita.errors import UserError
 from occipita.evaluation.study.sources import SIMULATED, Cohort, Data, open_cohort
-from occipita.paradigm import load_paradigm
+from occipita.paradigm import check_usable, load_paradigm
 from occipita.progress import Progress, silent
 
 
@@ -37,6 +37,7 @@ def pretrain_to(
             cohorts.append(open_cohort(Data(source=name, paradigm=paradigm, people=people)))
             paradigm = cohorts[0].paradigm
     paradigm = paradigm or load_paradigm()
+    check_usable(paradigm)
     settings = PAPER if paper else settings_for(paradigm)
     settings = replace(
         settings, pretrain=replace(settings.pretrain, steps=steps or settings.pretrain.steps)
