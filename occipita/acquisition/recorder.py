@@ -17,9 +17,11 @@ from occipita.acquisition import xdf
 from occipita.acquisition.xdf import Tag
 from occipita.arrays import Floats
 from occipita.errors import UserError
+from occipita.folders import make_private_folder
 
 SYNC_S = 0.25
 BOUNDARY_EVERY = 40  # syncs
+SPARE_AFTER_BYTES = 2**16  # far enough from the start to outlast whatever damages that
 MAX_UNSAVED_BYTES = 256 * 2**20  # about half an hour of the iRecorder
 
 
@@ -47,11 +49,12 @@ class Recorder:
         self.error: str | None = None
         self._tracks = {stream_id: _Track() for stream_id in streams}
         self._offsets: list[bytes] = []
+        self._spare: tuple[int, str] | None = None
         self._adding = threading.Lock()
         self._writing = threading.Lock()
         self._closing = threading.Event()
         self._size = self._syncs = 0
-        self._abandoned = False
+        self._abandoned = self._spared = False
         now = datetime.now().astimezone().strftime("%Y-%m-%dT%H:%M:%S%z")  # as LabRecorder's
         info = xdf.element("info", {"version": "1.0", "datetime": now, **header})
         self._unsaved = bytearray(xdf.MAGIC + xdf.xml_chunk(Tag.FILE_HEADER, info))
@@ -69,6 +72,10 @@ class Recorder:
     def add_text(self, stream_id: int, stamp: float, text: str) -> None:
         self._add(stream_id, 1, stamp, stamp, xdf.pack_text(stamp, text))
 
+    def repeat_later(self, stream_id: int, text: str) -> None:
+        """Add the text again once the file has grown, and at its end, in case of a bad block."""
+        self._spare = (stream_id, text)
+
     def add_offset(self, stream_id: int, stamp: float, offset_s: float) -> None:
         """At `stamp` on the stream's clock, `offset_s` had to be added to give this machine's."""
         offset = xdf.chunk(Tag.CLOCK_OFFSET, struct.pack("<dd", stamp, offset_s), stream_id)
@@ -78,6 +85,8 @@ class Recorder:
     def sync(self) -> None:
         """Put everything so far on the disk."""
         with self._writing:
+            if not self._spared and self._size > SPARE_AFTER_BYTES:
+                self._add_spare()
             self._gather()
             self._write()
 
@@ -87,6 +96,7 @@ class Recorder:
         self._closing.set()
         self._thread.join()
         with self._writing, self._file:
+            self._add_spare()
             self._gather()
             self._write()
             saved = self.error is None
@@ -104,7 +114,7 @@ class Recorder:
 
     def _create(self) -> None:
         try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
+            make_private_folder(self.path.parent)
             self._file = self.path.open("xb", buffering=0)
         except OSError as error:
             cause = "it exists, and is never overwritten" if self.path.exists() else error.strerror
@@ -124,6 +134,12 @@ class Recorder:
             track.first_stamp = track.first_stamp if track.count else first
             track.last_stamp = last
             track.count += count
+
+    def _add_spare(self) -> None:
+        if self._spare:
+            stream_id, text = self._spare
+            self.add_text(stream_id, self._tracks[stream_id].last_stamp, text)
+            self._spared = True
 
     def _run(self) -> None:
         while not self._closing.wait(SYNC_S):
