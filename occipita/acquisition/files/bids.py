@@ -27,8 +27,8 @@ def find_recording(folder: Path, words: str | None) -> Path:
     return chosen[0]
 
 
-def apply_sidecars(table: Table, path: Path) -> None:
-    """BIDS's own events and channel types count for more than those inside the file."""
+def apply_sidecars(table: Table, path: Path) -> bool:
+    """BIDS's events and channel types count for more than the file's. False if it has none."""
     if events := _rows(path, "events"):
         table.events = [
             Event(float(row["onset"]), float(row.get("duration", 0)), text)
@@ -44,6 +44,7 @@ def apply_sidecars(table: Table, path: Path) -> None:
         table.notes.append(f"The data set marks {', '.join(bad)} as bad.")
     if events or channels:
         table.format = f"BIDS ({table.format})"
+    return bool(events or channels)
 
 
 def _rows(path: Path, kind: str) -> list[dict[str, str]]:

@@ -7,7 +7,9 @@ from pathlib import Path
 
 from occipita.acquisition.files import bids
 from occipita.acquisition.files.assemble import assemble
+from occipita.acquisition.files.reserved import as_typed, is_reserved, is_reserved_in_bids
 from occipita.acquisition.files.table import MAX_BYTES, Options, Table, check_size, role_of
+from occipita.acquisition.files.units import correction
 from occipita.channels import SKIP, rename, split_names
 from occipita.errors import UserError
 from occipita.recording import Recording
@@ -79,11 +81,14 @@ def _locate(path: Path, stream: str | None) -> Path:
 
 
 def trial_files(folder: Path) -> list[Path]:
-    """The files with trials that `calibrate` or `record` left there: several, if interrupted."""
-    from occipita.acquisition.session import is_session, read_journal
+    """The files with trials that `calibrate` or `record` left there, oldest first.
 
-    paths = filter(is_session, sorted(folder.glob("calibration*.xdf")))
-    return [path for path in paths if read_journal(path).events]
+    An interrupted calibration has several: calibration.xdf, calibration-2.xdf, and so on.
+    """
+    from occipita.acquisition.session import has_trials, is_session
+
+    paths = sorted(folder.glob("calibration*.xdf"), key=lambda path: (len(path.name), path))
+    return [path for path in paths if is_session(path) and has_trials(path)]
 
 
 def _read(path: Path, options: Options) -> Contents:
@@ -99,11 +104,14 @@ def _read(path: Path, options: Options) -> Contents:
         raise UserError(f"It is over the limit of {MAX_BYTES / 1e9:g} GB. Split it.")
 
     table: Table = import_module(f"{__package__}.{reader}").read(path, options)
-    bids.apply_sidecars(table, path)
+    is_bids = bids.apply_sidecars(table, path)
     if options.channels and reader != "text":  # which needs the names to parse its columns
         _rename(table, options.channels)
     others = [c.label for c in table.columns if c.role != "eeg" and c.label not in ("", SKIP)]
-    return Contents(assemble(table, options.rate_hz), path, table.format, (*others, *table.unused))
+    recording = assemble(table, options.rate_hz)
+    if reader in ("edf", "with_mne"):  # the formats of an export
+        recording = as_typed(recording, is_reserved_in_bids if is_bids else is_reserved)
+    return Contents(recording, path, table.format, (*others, *table.unused))
 
 
 def _read_session(path: Path, options: Options) -> Recording | None:
@@ -115,7 +123,10 @@ def _read_session(path: Path, options: Options) -> Recording | None:
     if options.rate_hz not in (None, session.rate_hz):
         raise UserError(f"It was recorded at {session.rate_hz:g} Hz. Leave out --rate.")
     if options.channels:
-        return replace(session, channels=rename(session.channels, options.channels))
+        session = replace(session, channels=rename(session.channels, options.channels))
+    if session.paradigm is None:  # lost to damage, so it goes on as any other file, in microvolts
+        signals = [at for at, label in enumerate(session.channels) if role_of(label) == "eeg"]
+        session.eeg[:, signals] *= correction(session.eeg[:, signals], session.rate_hz)
     return session
 
 

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from occipita.acquisition.session import is_session, read_journal
+from occipita.acquisition.files.read import trial_files
+from occipita.acquisition.session import read_journal
 from occipita.calibration.schedule import calibration_order
 from occipita.errors import UserError
 from occipita.folders import check_writable
@@ -12,14 +13,12 @@ from occipita.paradigm import Paradigm
 def recordings_in(folder: Path, paradigm: Paradigm) -> dict[Path, list[str]]:
     """A calibration's files that hold whole trials, and the class of each trial."""
     found = {}
-    oldest_first = sorted(folder.glob("calibration*.xdf"), key=lambda path: (len(path.name), path))
-    for path in filter(is_session, oldest_first):
+    for path in trial_files(folder):
         journal = read_journal(path)
         theirs = journal.paradigm
-        if labels := [event.text for event in journal.events if event.text in theirs.classes]:
-            if (theirs.labels, theirs.hz) != (paradigm.labels, paradigm.hz):
-                raise UserError(f"{folder} holds trials of other targets. Choose another folder.")
-            found[path] = labels
+        if (theirs.labels, theirs.hz) != (paradigm.labels, paradigm.hz):
+            raise UserError(f"{folder} holds trials of other targets. Choose another folder.")
+        found[path] = [event.text for event in journal.events if event.text in theirs.classes]
     return found
 
 
