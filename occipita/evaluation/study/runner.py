@@ -2,15 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from joblib import Parallel, cpu_count, delayed, parallel_config
 
 from occipita.decoder.signal import RATE_HZ, STEP_S, Signal, Trial
 from occipita.errors import UserError
@@ -22,12 +19,10 @@ from occipita.evaluation.study.sources import Cohort, Person, open_cohort
 from occipita.evaluation.study.spec import Experiment, Study
 from occipita.evaluation.study.task import Task
 from occipita.evaluation.study.work import Result, Work, pretrain
+from occipita.evaluation.study.workers import in_parallel, workers
 from occipita.folders import cache_folder
-from occipita.paradigm import Paradigm
+from occipita.paradigm import Paradigm, check_usable
 from occipita.progress import Progress, silent
-
-MOST_JOBS = 8  # unless asked for more: each holds its own torch, and perhaps a share of one GPU
-CONNECT_S = 20
 
 
 @dataclass(frozen=True)
@@ -77,8 +72,9 @@ def run_study(
         find_factory(plugin)
     store = Cache(cache or cache_folder() / "studies")
     cohort = open_cohort(study.data)
+    check_usable(cohort.paradigm, "The study's paradigm")
     people: list[Person] = []
-    with _workers(jobs, dask):
+    with workers(jobs, dask):
         for name in cohort.names:
             progress("Reading people", len(people) / len(cohort.names))
             people.append(_compact(cohort.load(name), study))
@@ -164,7 +160,7 @@ def _pretrain(
         (key, partial(pretrain, str(cell.decoder.pretrained), cell.task, _others(cell, people)))
         for key, cell in lacking.items()
     )
-    for key, (weights, cpu_s) in _in_parallel(calls, len(lacking), report):
+    for key, (weights, cpu_s) in in_parallel(calls, len(lacking), report):
         store.keep_result(key, {"cpu_s": cpu_s})
         store.keep_weights(key, weights)
 
@@ -193,51 +189,9 @@ def _run_folds(
         )
 
     calls = ((key, work(group[0]).run) for key, group in groups.items())
-    for key, results in _in_parallel(calls, len(groups), report):
+    for key, results in in_parallel(calls, len(groups), report):
         for cell in groups[key]:
             store.keep_result(cell.key, results[cell.decoder.name])
-
-
-def _in_parallel(
-    calls: Iterable[tuple[str, Callable[[], Any]]], count: int, report: Callable[[float], None]
-) -> Iterator[tuple[str, Any]]:
-    """Each call's key and answer, as it ends."""
-    if not count:
-        return
-    report(0)
-    parallel = Parallel(return_as="generator_unordered", batch_size=1, max_nbytes=None)
-    for done, answer in enumerate(parallel(delayed(_keyed)(*call) for call in calls), 1):
-        yield answer
-        report(done / count)
-
-
-def _keyed(key: str, call: Callable[[], Any]) -> tuple[str, Any]:
-    return key, call()
-
-
-@contextmanager
-def _workers(jobs: int | None, dask: str | None) -> Iterator[None]:
-    if dask is None:
-        with parallel_config(n_jobs=jobs or min(cpu_count(), MOST_JOBS)):
-            yield
-        return
-    try:
-        from distributed import Client
-
-        client = Client(dask, timeout=CONNECT_S)
-    except ImportError as error:
-        raise UserError('A cluster needs Dask: pip install ".[cluster]"') from error
-    except (OSError, ValueError) as error:
-        raise UserError(
-            f"No Dask scheduler answers at {dask}. Check the address, such as tcp://host:8786."
-        ) from error
-    with client:
-        try:
-            client.wait_for_workers(1, timeout=CONNECT_S)
-        except TimeoutError as error:
-            raise UserError(f"The cluster has no workers. Run `dask worker {dask}`.") from error
-        with parallel_config(backend="dask", n_jobs=jobs or -1):
-            yield
 
 
 def _others(cell: Cell, people: Sequence[Person]) -> list[list[Trial]]:
