@@ -17,6 +17,7 @@ from occipita.decoder.signal import STEP, Signal
 from occipita.errors import UserError
 
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+LARGEST_WEIGHT = 1e6  # trained ones are far smaller, and half of all random bytes are larger
 BATCH = 64  # windows run at once; more fall out of the processor's cache
 
 
@@ -34,11 +35,11 @@ class NetworkScorer:
         on_cuda = _open_on_cuda(model) if cuda and _has_cuda_driver() else None
         self._session: Any = on_cuda or _open(model, CPU)
         self.provider: str = self._session.get_providers()[0]
-        self._samples, electrodes = self._session.get_inputs()[0].shape[1:]
-        self._past = np.full((self._samples - STEP, electrodes), np.nan, np.float32)
+        self.samples, electrodes = self._session.get_inputs()[0].shape[1:]
+        self._past = np.full((self.samples - STEP, electrodes), np.nan, np.float32)
         metadata = self._session.get_modelmeta().custom_metadata_map
         self._precision = np.array(json.loads(metadata["precision"]))
-        self._classes = self.run(np.zeros((1, self._samples, electrodes))).shape[1]
+        self._classes = self.run(np.zeros((1, self.samples, electrodes))).shape[1]
 
     def run(self, windows: Floats) -> Floats:
         """Log-probabilities (n, classes) of valid EEG (n, samples, electrodes)."""
@@ -54,11 +55,11 @@ class NetworkScorer:
             return self.run(eeg[None]).astype(float)
         starts = np.arange(0, len(signal), STEP)
         invalid = np.concatenate([[0], np.cumsum(np.isnan(eeg).any(axis=1))])
-        steps = np.flatnonzero(invalid[starts] == invalid[starts + self._samples])
+        steps = np.flatnonzero(invalid[starts] == invalid[starts + self.samples])
         scores = np.zeros((len(starts), self._classes))
         for first in range(0, len(steps), BATCH):
             batch = steps[first : first + BATCH]
-            scores[batch] = self.run(eeg[starts[batch, None] + np.arange(self._samples)])
+            scores[batch] = self.run(eeg[starts[batch, None] + np.arange(self.samples)])
         return scores
 
     def _mended(self, eeg: Floats) -> Floats:
@@ -73,6 +74,23 @@ class NetworkScorer:
                 weights = np.linalg.lstsq(own[:, dead], -own[:, ~dead])[0]
                 eeg[np.ix_(rows, dead)] = eeg[np.ix_(rows, ~dead)] @ weights.T
         return eeg
+
+
+def check_network_model(model: NetworkModel, electrodes: int, classes: int) -> None:
+    """Raise ValueError unless its weights look trained, and a trial run gives probabilities."""
+    import onnx  # slow to import, and a profile with checksums has no need
+
+    try:
+        graph = onnx.load_from_string(model.onnx).graph
+        weights = [onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer]
+        scorer = NetworkScorer(model, cuda=False)
+        scores = scorer.run(np.random.default_rng(0).normal(0, 10, (1, scorer.samples, electrodes)))
+    except Exception as error:  # the two libraries' errors share no other base
+        raise ValueError("network.onnx cannot be run") from error
+    if not all((np.abs(array) < LARGEST_WEIGHT).all() for array in weights):
+        raise ValueError("network.onnx holds weights that no training gave")
+    if scores.shape != (1, classes) or not np.isclose(np.exp(scores).sum(), 1, atol=1e-3):
+        raise ValueError("network.onnx gives no probabilities for its targets")
 
 
 def _runtime() -> Any:

@@ -80,11 +80,11 @@ def calibrate(
         from occipita.app.cli import session
         from occipita.app.engine.messages import Calibrate
         from occipita.app.engine.trials import check_apart
-        from occipita.app.profiles import check_source
+        from occipita.app.profiles import check_source, open_for_refresh
         from occipita.folders import check_writable
 
         check_new_profile(profile, overwrite)
-        earlier = load_profile(refresh).paradigm if refresh else None
+        earlier = open_for_refresh(refresh, chosen)[0] if refresh else None
         chosen = chosen or earlier or load_paradigm()
         amplifier = session.choose_amplifier(stream, irecorder, simulated, channels)
         settings = session.make_settings(

@@ -12,9 +12,10 @@ from occipita.app.engine.stage import Stage, as_shown, open_stage
 from occipita.app.engine.trainer import Trainer
 from occipita.app.engine.trial_loop import TrialLoop
 from occipita.app.engine.trials import check_apart, check_same_rig, plan_trials, recordings_in
-from occipita.app.profiles import check_new_profile
+from occipita.app.profiles import check_new_profile, open_for_refresh
 from occipita.channels import find_channels
-from occipita.paradigm import Paradigm
+from occipita.folders import make_private_folder
+from occipita.paradigm import Paradigm, check_usable
 
 
 def run_calibration(rig: Rig, request: Calibrate) -> Finished:
@@ -22,6 +23,10 @@ def run_calibration(rig: Rig, request: Calibrate) -> Finished:
     check_apart(folder, request.profile)
     if request.profile:
         check_new_profile(request.profile, request.overwrite)
+    if request.refresh:
+        open_for_refresh(request.refresh, paradigm)  # to refuse now, rather than after the trials
+    else:
+        check_usable(paradigm)
     check_same_rig(folder, paradigm, rig.amplifier.stream.name)
     done, todo = plan_trials(folder, paradigm, request.refresh is not None, request.seed)
     if done:
@@ -52,7 +57,7 @@ def _record(
     with open_stage(rig, paradigm) as stage:
         if rig.simulator:
             rig.simulator.follow_cues()
-        folder.mkdir(parents=True, exist_ok=True)
+        make_private_folder(folder)
         with Intake(rig, stage, paradigm, path, kind="calibration") as intake:
             columns = find_channels(rig.amplifier.stream.channels, paradigm.channels)
             TrialLoop(rig.front, stage, intake, paradigm, columns, todo, done, trainer).run()
