@@ -1,12 +1,11 @@
 """What became of each of the decoder's commands, and what the board said: kept and read back."""
 
-import json
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from occipita.acquisition import xdf
-from occipita.acquisition.session import JOURNAL
+from occipita.acquisition import session
 from occipita.communication.board import Utterance
 from occipita.communication.interpreter import Meaning
 from occipita.communication.phrasebook import Phrasebook
@@ -54,16 +53,14 @@ def journal_entry(record: Record) -> tuple[str, dict[str, Any]]:
 
 def read_records(path: Path) -> list[Record]:
     """Those in a session's journal, in order. A selection that was simply sent has none."""
-    with path.open("rb") as file:
-        chunks = [c for tag, _, c in xdf.read_chunks(file, (JOURNAL,)) if tag == xdf.Tag.SAMPLES]
     records: list[Record] = []
-    for line in (line for content in chunks for line in xdf.unpack_text(content)):
-        kind, fields = json.loads(line).popitem()
-        if kind == "selection":
-            outcome = fields.pop("outcome")
-            records.append(Selection(Command(**fields), outcome))
-        elif kind == "board":
-            records.append(BoardOpened(fields["time_s"], Phrasebook(**fields["phrasebook"])))
-        elif kind == "said":
-            records.append(Utterance(**fields))
+    for kind, fields in session._read(path, ()).entries:
+        with suppress(ValueError, LookupError, TypeError):  # damage, which the replay's notes give
+            if kind == "selection":
+                outcome = fields.pop("outcome")
+                records.append(Selection(Command(**fields), outcome))
+            elif kind == "board":
+                records.append(BoardOpened(fields["time_s"], Phrasebook(**fields["phrasebook"])))
+            elif kind == "said":
+                records.append(Utterance(**fields))
     return records
