@@ -25,7 +25,7 @@ TITLES = {
     "demo": "Demo with a simulated participant",
     "replay": "Replay",
 }
-NO_COMMAND = "no command"
+NO_COMMAND = "(none)"
 MOST_LISTED = 6  # targets that a subtitle names
 RESULTS = {
     "hit": "✓ Hit",
@@ -208,7 +208,7 @@ def _window_section(
 ) -> Section:
     caption = (
         f"The percentage of each cue's {paradigm.window_s:g} s windows that favour each class. "
-        "A command adds up many windows, so it is right far more often than one alone."
+        "A command adds up many windows, so it is wrong far less often than one alone."
     )
     body = figures.matrix(cued, decoded, shares)
     return Section("Single windows", body, caption, wide=len(decoded) > 20)
@@ -220,10 +220,12 @@ def _network_sections(verdict: Verdict) -> list[Section]:
     others = {name: share for name, share in accuracy.items() if name != "evidence"}
     if not others or "evidence" not in accuracy:
         return []
-    points = [100 * (share - accuracy["evidence"]) for share in others.values()]
-    body = figures.bars(list(others), points, form="{:+.0f} points")
-    caption = "Right windows beside the evidence model's, on the trials that neither had seen."
-    return [Section("What the network adds", body, caption)]
+    rows = [
+        (name, f"{round(100 * (share - accuracy['evidence'])):+} points")
+        for name, share in others.items()
+    ]
+    caption = "Right windows, less the evidence model's, on the trials that neither had seen."
+    return [Section("What the network adds", table([], rows), caption)]
 
 
 def _filter_sections(verdict: Verdict, paradigm: Paradigm) -> list[Section]:
