@@ -147,6 +147,7 @@ def test_a_cued_test_repeats_the_cue_that_a_pause_cuts_short(lab, person, profil
     accuracy = lab.finished().summary["accuracy"]
     assert sorted(cue.label for cue in lab.of(Cue)) == sorted(lab.view.paradigm.classes)
     assert (accuracy["hits"], accuracy["false_commands"]) == (7, 0)
+    assert lab.finished().summary["kind"] == "test"
 
 
 def test_a_presenter_that_hangs_and_then_dies(lab, person, profile, tmp_path):
