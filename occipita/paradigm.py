@@ -288,14 +288,21 @@ def preset_summary(name: str) -> str:
 
 
 def load_paradigm(name: str | Path = "default") -> Paradigm:
-    """Read a TOML file, or a preset by its name."""
+    """Read a TOML file, or a preset by its name, for new work."""
+    paradigm = load_stored_paradigm(name)
+    check_usable(paradigm, str(name))
+    return paradigm
+
+
+def load_stored_paradigm(name: str | Path) -> Paradigm:
+    """Read the paradigm of something already recorded, which `check_usable` need not allow."""
     path = PRESETS / f"{name}.toml" if str(name) in preset_names() else Path(name)
     if not path.exists():
         raise UserError(
             f"There is no paradigm file or preset named {name}. "
             f"The presets are {', '.join(preset_names())}."
         )
-    return parse_paradigm(read_toml(path), str(name))
+    return validate(Paradigm, read_toml(path), str(name), SYNONYMS)
 
 
 def parse_paradigm(data: object, source: str = "The paradigm") -> Paradigm:
@@ -303,11 +310,6 @@ def parse_paradigm(data: object, source: str = "The paradigm") -> Paradigm:
     paradigm = validate(Paradigm, data, source, SYNONYMS)
     check_usable(paradigm, source)
     return paradigm
-
-
-def load_stored_paradigm(path: Path) -> Paradigm:
-    """Read a profile's own paradigm, which `check_usable` may not allow for new work."""
-    return validate(Paradigm, read_toml(path), str(path), SYNONYMS)
 
 
 def paradigm_toml(paradigm: Paradigm) -> str:

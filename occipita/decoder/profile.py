@@ -110,6 +110,7 @@ def save_profile(
 def load_profile(folder: Path) -> Profile:
     """Open a profile, or a session's copy of one. A damaged one is refused, never decoded with."""
     with _reading(folder) as manifest:
+        (folder / "paradigm.toml").stat()  # if it is missing, a list of presets would not help
         try:
             paradigm = load_stored_paradigm(folder / "paradigm.toml")
         except UserError as error:

@@ -26,9 +26,9 @@ def export(
     """Save a session as FIF, EDF, BDF or BIDS, with cues and commands as annotations."""
     from occipita.acquisition.files.read import read_contents
     from occipita.app.export import export_contents
-    from occipita.paradigm import load_paradigm
+    from occipita.paradigm import load_stored_paradigm
 
-    chosen = None if paradigm is None else load_paradigm(paradigm)
+    chosen = None if paradigm is None else load_stored_paradigm(paradigm)
     contents = read_contents(file, rate_hz=rate, channels=channels, stream=stream)
     for note in contents.recording.notes:
         warn(note)
