@@ -24,7 +24,6 @@ def start_log() -> None:
     logging.raiseExceptions = False  # a full disk must not turn logging into tracebacks
     with suppress(OSError):  # nor is a log worth stopping for
         path = log_file()
-        path.parent.mkdir(parents=True, exist_ok=True)
         handler = logging.FileHandler(path, encoding="utf-8", delay=True)
         handler.setFormatter(logging.Formatter("%(asctime)s %(processName)s %(message)s"))
         logger.addHandler(handler)

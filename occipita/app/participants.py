@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from occipita.app.engine.messages import IRecorder, Outputs, Settings, Simulated, Stream
 from occipita.communication.phrasebook import Phrasebook
 from occipita.errors import UserError
-from occipita.folders import data_folder, dated_folder, draft_of
+from occipita.folders import data_folder, dated_folder, draft_of, make_private_folder
 from occipita.paradigm import load_paradigm
 from occipita.stimulus.settings import FIRST_MONITOR
 
@@ -200,7 +200,7 @@ def create_participant(name: str) -> Participant:
     taken = [SIMULATED, *(participant.name for participant in list_participants())]
     if name.casefold() in map(str.casefold, taken):
         raise UserError(f'"{name}" is taken. Choose them from the list, or type another name.')
-    (_home() / name).mkdir(parents=True)
+    make_private_folder(_home() / name, exist_ok=False)
     return Participant(_home() / name)
 
 

@@ -129,11 +129,12 @@ class StimulusReader:
 
 
 def open_reader(source_id: str | None, timeout_s: float) -> StimulusReader | None:
-    """Read the presenter with this id, or with None the first found. None if there is none."""
+    """Read this machine's presenter with this id, or with None any. None if there is none."""
     lsl.configure()
     which = f" and source_id='{source_id}'" if source_id else ""
     query = f"(name='{FRAMES_STREAM}' or name='{MARKERS_STREAM}'){which}"
-    found = {(i.source_id(), i.name()): i for i in pylsl.resolve_bypred(query, 2, timeout_s)}
+    local = lsl.local_only(pylsl.resolve_bypred(query, 2, timeout_s))
+    found = {(info.source_id(), info.name()): info for info in local}
     for (source, name), frames in found.items():
         if name == FRAMES_STREAM and (markers := found.get((source, MARKERS_STREAM))):
             with suppress(LostError, LslTimeoutError):  # it closed meanwhile

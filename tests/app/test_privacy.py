@@ -46,3 +46,10 @@ def test_the_presenters_streams_carry_only_flicker_and_cues():
         scene = Scene(flicker=True, chosen="8Hz", captions={"8Hz": "secret"}, **said)
         outlets.push(1.0, np.zeros(2), spans_of(scene))
         assert [marker.wire for marker in until(lambda: reader.pull()[1])] == ["flicker start"]
+
+
+def test_a_presenter_that_does_not_answer_on_this_machine_is_not_read(monkeypatch):
+    source_id = uuid.uuid4().hex
+    outlets = StimulusOutlets(parse_paradigm({}), 60.0, source_id)
+    monkeypatch.setattr("occipita.lsl._ask_over_loopback", lambda info: None)
+    assert open_reader(source_id, 30) is None and not outlets.watched
