@@ -115,7 +115,7 @@ def test_check_shows_what_the_decoder_notices_with_a_profile(monkeypatch, capsys
 def test_a_changed_rate_suspends_control_and_is_followed_while_watching(decodes):
     amplifier = scripted(*signal(100))
     front = Mock(view=Snapshot(amplifier=AmplifierInfo("a", 500, LABELS)))
-    rig = SimpleNamespace(front=front, amplifier=amplifier)
+    rig = SimpleNamespace(front=front, amplifier=amplifier, told=set())
     with Intake(rig, Stage(), Paradigm(), decodes=decodes) as intake:
         Collector(intake.session).until(lambda got: len(got.samples))
         amplifier.stream = replace(amplifier.stream, rate_hz=512, stated_hz=500)

@@ -1,7 +1,7 @@
 """Find the amplifier, in whatever order things were started, and agree on its electrodes."""
 
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from time import monotonic
 
@@ -34,6 +34,7 @@ class Rig:
     amplifier: Amplifier
     paradigm: Paradigm
     simulator: SimulatedAmplifier | None  # if the engine started one
+    told: set[str] = field(default_factory=set)  # notices that are given only once
 
     @property
     def simulated(self) -> bool:

@@ -44,7 +44,7 @@ class Intake:
             self.session.note(refresh_hz=stage.refresh_hz)
         self.ended: list[Span] = []  # for the caller to clear
         self._front, self._amplifier, self._stage = rig.front, rig.amplifier, stage
-        self._paradigm, self._decodes = paradigm, decodes
+        self._paradigm, self._decodes, self._told = paradigm, decodes, rig.told
         self._show_rate()
         self._opened_s: dict[str, float] = {}
         self._front.show(health=Health(refresh_hz=stage.refresh_hz, recording=path))
@@ -85,7 +85,10 @@ class Intake:
         if session.fault and not self._amplifier.trouble:  # which may pass
             raise UserError(session.fault)
         for text in batch.notices:
-            front.tell(Notice(text))
+            if text not in self._told:
+                front.tell(Notice(text))
+            if text == session.stream.rate_note:
+                self._told.add(text)
         front.show_samples(batch.samples)
         skipped_s = sum(control.value for control in batch.controls if control.kind == "skip")
         front.show_health(
