@@ -52,6 +52,7 @@ class Window:
             monitor = choose_monitor(find_monitors(), settings.monitor)
             self._window = stack.enter_context(closing(_open(monitor, settings)))
             self._handle = self._window.winHandle
+            self._corner = np.add((monitor.x, monitor.y), _place(monitor, settings)[:2]).tolist()
             self._listen()
             self._system = window_system(self._handle)
             if settings.window == "compact":
@@ -180,6 +181,8 @@ class Window:
             self._system.hide()
         else:
             self._system.show(on_top=self._settings.window == "compact")
+            if sys.platform == "linux" and self._settings.window != "full":
+                self._handle.set_location(*self._corner)  # a window manager places it afresh
         self._hidden, self._minimised = hidden, False
 
     def _start(self, stack: ExitStack, watch: Callable[[], None]) -> None:
@@ -203,11 +206,13 @@ class Window:
             self._covered = not system.can_be_seen(squares)
 
 
+def _place(monitor: Monitor, settings: PresenterSettings) -> tuple[int, int, int, int]:
+    return place_window(settings.window, (monitor.width, monitor.height), settings.size)
+
+
 def _open(monitor: Monitor, settings: PresenterSettings) -> Any:
     full = settings.window == "full"
-    *corner, width, height = place_window(
-        settings.window, (monitor.width, monitor.height), settings.size
-    )
+    *corner, width, height = _place(monitor, settings)
     try:
         from psychopy import logging
 

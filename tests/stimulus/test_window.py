@@ -13,6 +13,7 @@ from occipita.paradigm import Paradigm, Target
 from occipita.stimulus.display_check import check_display, list_monitors
 from occipita.stimulus.monitors import Monitor
 from occipita.stimulus.picture import Picture
+from occipita.stimulus.placement import place_window
 from occipita.stimulus.scene import Scene
 from occipita.stimulus.settings import PresenterSettings
 from occipita.stimulus.status import Accepted, Escaped
@@ -242,6 +243,8 @@ def test_the_compact_window_stays_on_top_and_takes_no_focus(managed):
         watch.presenter.show(FLICKER)
         watch.until(lambda: watch.is_open("flicker"))
         watch.until(lambda: desktop.x.get_input_focus().focus == editor)
+        at = desktop.root.translate_coords(desktop.presenter(), 0, 0)
+        assert (at.x, at.y) == pytest.approx(place_window("compact", (1920, 1080), SIZE)[:2], abs=4)
         editor.raise_window()
         desktop.x.sync()
         watch.next_frames(15)

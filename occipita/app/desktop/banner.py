@@ -38,7 +38,7 @@ class Banner(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.alarm, self.help_alarm = Alarm(self), Alarm(self)
+        self.alarm, self.help_alarm = Alarm(self), Alarm(self, "help")
         self.message, self.call = Label(wrap=True), Label(role="figure", wrap=True)
         self._log = Button("Show the log", lambda: open_path(log_folder()))
         self._offer = Button("", self._take_offer)

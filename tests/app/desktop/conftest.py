@@ -1,9 +1,15 @@
+import shutil
+from pathlib import Path
+
 import pytest
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QApplication
 
 from occipita.app.desktop.dialogs import Dialog
 from occipita.app.desktop.window import Window
+from occipita.app.participants import Setup, simulated_participant
+
+STORED = Path(__file__).parents[2] / "formats" / "0.1.0" / "participant"
 
 
 class Operator:
@@ -74,3 +80,15 @@ def no_search(monkeypatch):
 @pytest.fixture
 def window(operator, no_search):
     return operator.open()
+
+
+@pytest.fixture
+def stored(operator):
+    """The simulated participant, with a profile and a test from an earlier day."""
+    person = simulated_participant()
+    shutil.copytree(STORED, person.folder)
+    for folder in person.folder.glob("*/*/"):
+        folder.rename(folder.with_name(f"2020{folder.name[4:]}"))
+    profile = person.profiles()[0].folder.name
+    person.save_setup(Setup(amplifier="simulated", profile=profile, budget_per_min=0.2))
+    return person

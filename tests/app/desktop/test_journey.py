@@ -1,7 +1,8 @@
-"""One whole session, with the real engine, presenter, trainer and simulated participant."""
+"""The app at work, with the real engine, presenter, trainer and simulated participant."""
 
 import json
 import socket
+from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -9,32 +10,43 @@ from PySide6.QtCore import Qt
 
 from occipita.acquisition.session import read_journal
 from occipita.app.desktop.pages.needs import HELP
-from occipita.app.engine.messages import Simulated, Unplug
-from occipita.app.participants import simulated_participant
+from occipita.app.engine.messages import Calibrate, Simulated, Unplug
+from occipita.app.participants import Setup, simulated_participant
 
 SHORT_TRIALS = "[calibration]\ntrials_per_class = 2\ncue_s = 0.5\nflicker_s = 1.6\nrest_s = 0\n"
 
 
-@pytest.mark.timeout(900)
-def test_the_whole_journey(operator, window, display, tmp_path, monkeypatch):
-    monkeypatch.setenv("DISPLAY", display)
-    strong = partial(Simulated, responder="strong")
-    monkeypatch.setattr("occipita.app.participants.Simulated", strong)
-    paradigm = tmp_path / "short.toml"
-    paradigm.write_text(SHORT_TRIALS)
+@pytest.fixture(autouse=True)
+def strong_responder(monkeypatch):
+    """The person whose profile is stored."""
+    monkeypatch.setattr("occipita.app.participants.Simulated", partial(Simulated, 1, "strong"))
 
-    connect_and_check(operator, window, paradigm)
+
+@pytest.fixture
+def short(tmp_path):
+    (tmp_path / "short.toml").write_text(SHORT_TRIALS)
+    return tmp_path / "short.toml"
+
+
+@pytest.fixture
+def headless(monkeypatch):
+    """The presenter opens no window, which saves seconds."""
+    settings = Setup.settings
+    monkeypatch.setattr(Setup, "settings", lambda self: replace(settings(self), headless=True))
+
+
+@pytest.fixture
+def connected(operator, stored, headless, window, monkeypatch):
+    """The window, with the stored participant, whose profile names another amplifier."""
+    settings, accepted = Setup.settings, frozenset({"profile"})
+    monkeypatch.setattr(Setup, "settings", lambda self: replace(settings(self), accepted=accepted))
+    window.session.open(stored, stored.setup())
+    return window
+
+
+def test_a_first_visit_up_to_the_warning(operator, window, short):
+    connect_and_check(operator, window, short)
     refuse_the_flicker(operator, window)
-    cancel_a_calibration(operator, window)
-    finish_it_and_drop_a_target(operator, window)
-    control_through_a_drop_out(operator, window)
-    send_by_udp(operator, window)
-    call_for_help(operator, window)
-    take_the_test_and_close_in_the_middle(operator, window)
-
-    window = operator.open()
-    review_the_test(operator, window, tmp_path)
-    do_the_same_as_last_time(operator, window)
 
 
 def connect_and_check(operator, window, paradigm):
@@ -57,6 +69,15 @@ def refuse_the_flicker(operator, window):
     operator.qtbot.keyClick(warning.focusWidget(), Qt.Key.Key_Return)  # starts on Cancel
     operator.wait(lambda: window.session.can_start)
     assert simulated_participant().sessions() == []
+
+
+def test_a_cancelled_calibration_is_finished(operator, window, short, display, monkeypatch):
+    monkeypatch.setenv("DISPLAY", display)
+    setup = Setup(amplifier="simulated", paradigm=str(short), window="compact")
+    window.session.open(simulated_participant(), setup)
+    operator.go("Calibrate")
+    cancel_a_calibration(operator, window)
+    finish_it_and_drop_a_target(operator, window)
 
 
 def cancel_a_calibration(operator, window):
@@ -85,9 +106,13 @@ def finish_it_and_drop_a_target(operator, window):
     operator.wait(lambda: session.snapshot.trials)
     assert session.snapshot.trials.done >= 1
     operator.wait(lambda: len(page.training.stages.bars) > 1, timeout_s=400)
+    assert page.training.left.text().endswith(" left")
     operator.wait(lambda: session.can_start, timeout_s=400)
     assert page.verdict.isVisible(), window.banner.text
     assert len(page.verdict.strengths.bars) == 6
+    counts = page.verdict.confusion.counts  # of commands, as the leading figure is
+    right = sum(row[cued] for cued, row in enumerate(counts))
+    assert page.verdict.hits.value.text() == f"{right} of {sum(map(sum, counts))}"
 
     whole = session.profile
     operator.click(page.verdict.drop_button)
@@ -95,15 +120,18 @@ def finish_it_and_drop_a_target(operator, window):
     assert session.profile != whole
     assert whole.exists()
     operator.click(page.next_button)
+    assert window.page is window.control
 
 
-def control_through_a_drop_out(operator, window):
-    page, session = window.control, window.session
+def test_control_goes_on_through_a_drop_out(operator, connected):
+    window, page, session = connected, connected.control, connected.session
+    operator.go("Control")
     operator.click(page.start_button)
     operator.wait(lambda: page.evidence.headline.text() == "Idle")
-    assert len(page.evidence.bars.bars) == 5
-    page.settings.budget.setValue(0.2)
-    operator.wait(lambda: session.snapshot.decoding.budget_per_min == 0.2)
+    assert len(page.evidence.bars.bars) == 6
+    page.settings.budget.setValue(0.1)
+    operator.wait(lambda: session.snapshot.decoding.budget_per_min == 0.1)
+    assert session.participant.setup().budget_per_min == 0.1
 
     session.send(Unplug(4.0))
     operator.wait(lambda: window.banner.alarm.ringing)
@@ -119,8 +147,11 @@ def control_through_a_drop_out(operator, window):
     operator.wait(lambda: "lost" in page.health.gaps.value.text())
 
 
-def send_by_udp(operator, window):
-    settings = window.control.settings
+def test_udp_is_turned_on_and_off_during_control(operator, connected):
+    window, settings = connected, connected.control.settings
+    operator.go("Control")
+    operator.click(window.control.start_button)
+    operator.wait(lambda: window.session.snapshot.decoding)
     with socket.socket(type=socket.SOCK_DGRAM) as listener:
         listener.bind(("127.0.0.1", 0))
         listener.settimeout(60)
@@ -131,8 +162,8 @@ def send_by_udp(operator, window):
         operator.wait(lambda: window.session.snapshot.decoding.outputs.udp is None)
 
 
-def call_for_help(operator, window):
-    page = window.needs
+def test_a_call_for_help_is_undone(operator, connected):
+    window, page = connected, connected.needs
     operator.go("Needs board")
     operator.click(page.start_button)
     if operator.dialogs():
@@ -143,6 +174,9 @@ def call_for_help(operator, window):
         square = page.preview.squares()[label].center().toPoint()
         operator.qtbot.mouseClick(page.preview, Qt.MouseButton.LeftButton, pos=square)
 
+    operator.wait(
+        lambda: window.session.snapshot.decoding and window.session.snapshot.decoding.board
+    )
     look_at("Call for help")
     operator.wait(lambda: window.banner.text == HELP)
     assert window.banner.help_alarm.ringing
@@ -154,7 +188,8 @@ def call_for_help(operator, window):
     assert "saved" in window.banner.text
 
 
-def take_the_test_and_close_in_the_middle(operator, window):
+def test_closing_in_the_middle_of_a_test_saves_it(operator, connected):
+    window = connected
     operator.go("Test")
     operator.click(window.test.start_button)
     operator.wait(lambda: not window.test.scores.hits.value.text().startswith(("–", "0")))
@@ -168,15 +203,17 @@ def take_the_test_and_close_in_the_middle(operator, window):
     operator.wait(lambda: not window.isVisible())
     saved = simulated_participant().sessions()[0]
     assert saved.summary()["accuracy"]["hits"] >= 1
+    assert simulated_participant().name in (saved.folder / "report.html").read_text(
+        encoding="utf-8"
+    )
     assert read_journal(saved.recording).whole
 
 
-def review_the_test(operator, window, tmp_path):
+def test_review_plays_and_exports_a_past_session(operator, stored, window, tmp_path):
     page, player = window.review, window.review.player
     operator.go("Review")
-    kinds = [page.sessions.topLevelItem(n).text(1) for n in range(3)]
-    assert kinds == ["Test", "Control", "Calibration"]
-    assert page.profiles.topLevelItemCount() == 2
+    assert page.sessions.topLevelItem(0).text(1) == "Test"
+    assert page.profiles.topLevelItemCount() == 1
     operator.click(page.play_button)
     operator.click(player.play_button)
     operator.wait(lambda: player.time_s > 0)
@@ -187,32 +224,57 @@ def review_the_test(operator, window, tmp_path):
     assert player.evidence.headline.text().startswith("Chose")
     player.export(tmp_path)
     operator.wait(lambda: "Saved" in window.banner.text)
-    assert len(list(tmp_path.glob("*_replay/commands.csv"))) == 1
+    (folder,) = tmp_path.glob("*_replay")
+    assert (folder / "commands.csv").exists()
+    assert stored.name in (folder / "report.html").read_text(encoding="utf-8")
 
 
-def do_the_same_as_last_time(operator, window):
-    person = simulated_participant()
-    whole = person.profiles()[-1].folder  # with a target dropped, it would first train a source
-    person.save_setup(person.setup().model_copy(update={"profile": whole.name}))
-    operator.go("Connect")
+def test_same_as_last_time_refreshes_even_if_cancelled(
+    operator, stored, headless, no_search, short, monkeypatch
+):
+    stored.save_setup(stored.setup().model_copy(update={"paradigm": str(short)}))
+    before, window = stored.profiles(), operator.open()
+    page, session, send = window.calibrate, window.session, window.session.send
+
+    def send_without_network(request):
+        send(replace(request, decoder="evidence") if isinstance(request, Calibrate) else request)
+
+    monkeypatch.setattr(session, "send", send_without_network)
     operator.click(window.connect_page.again_button)
-    operator.click(operator.dialog("Seizure warning").yes)
-    operator.wait(lambda: window.session.snapshot.trials)
-    assert window.page is window.calibrate
-    assert window.session.snapshot.trials.total <= 7  # one trial a class
-    assert window.session.setup.budget_per_min == 0.2
-    before = simulated_participant().profiles()
+    operator.wait(lambda: session.snapshot.trials and session.snapshot.trials.done >= 1)
+    assert window.page is page
+    assert session.setup.budget_per_min == 0.2
 
-    operator.wait(lambda: window.session.snapshot.trials.done >= 1)
-    operator.click(window.calibrate.pause_button)
-    operator.wait(lambda: window.session.snapshot.paused)
-    repeated = window.session.snapshot.trials.repeated
-    operator.click(window.calibrate.redo_button)
-    operator.wait(lambda: window.session.snapshot.trials.repeated > repeated)
-    operator.click(window.calibrate.pause_button)
+    operator.click(page.pause_button)
+    operator.wait(lambda: session.snapshot.paused)
+    repeated = session.snapshot.trials.repeated
+    operator.click(page.redo_button)
+    operator.wait(lambda: session.snapshot.trials.repeated > repeated)
+    operator.click(page.pause_button)
+    operator.wait(lambda: session.snapshot.trials.done >= 2)
 
-    operator.wait(lambda: window.session.can_start, timeout_s=400)
-    assert window.calibrate.verdict.isVisible(), window.banner.text
-    refreshed, *kept = simulated_participant().profiles()
-    assert window.session.profile == refreshed.folder
+    operator.click(page.cancel_button)
+    operator.click(operator.dialog("Cancel the calibration").yes)
+    operator.click(page.continue_button)
+    assert page.continue_button.text().startswith("Finish the refresh")
+    operator.wait(lambda: session.snapshot.trials)
+    assert 2 <= session.snapshot.trials.done < session.snapshot.trials.total <= 7  # one a class
+    operator.wait(lambda: session.can_start)
+    assert page.verdict.isVisible(), window.banner.text
+    refreshed, *kept = stored.profiles()
+    assert session.profile == refreshed.folder
     assert kept == before
+
+
+def test_it_asks_before_a_profile_drops_targets(operator, stored, headless, window, tmp_path):
+    path = tmp_path / "other.toml"
+    path.write_text("".join(f"[[targets]]\nlabel = 't{hz}'\nhz = {hz}\n" for hz in (8, 9, 15)))
+    window.session.open(stored, stored.setup().model_copy(update={"paradigm": str(path)}))
+    operator.go("Control")
+    operator.click(window.control.start_button)
+    question = operator.dialog("This profile")
+    assert "without t15" in window.session.snapshot.question.text
+    operator.click(question.no)
+    operator.wait(lambda: window.session.can_start)
+    assert "calibrate again" in window.banner.text
+    assert not window.banner.alarm.ringing

@@ -44,7 +44,7 @@ class ConnectPage(Page):
         self.participant = Choice()
         self.name = QLineEdit(maxLength=MAX_NAME, placeholderText="Such as P01")
         self._name_field = panel(field("Name or code", self.name))
-        self._history = Label(role="muted", wrap=True)
+        self.history = Label(role="muted", wrap=True)
         self.amplifier = AmplifierForm(self.new_task())
         self.monitor, self.window_kind = Choice(), Choice(WINDOWS)
         self._screen_note = Label(role="muted", wrap=True)
@@ -56,7 +56,7 @@ class ConnectPage(Page):
         where = row((field("Monitor", self.monitor), 1), (field("Window", self.window_kind), 1))
         left = column(
             (card("Amplifier", self.amplifier, None), 5),
-            (card("Participant", self._who, self._history, None), 3),
+            (card("Participant", self._who, self.history, None), 3),
             (card("Participant's screen", where, self._screen_note, None), 3),
         )
         open_file = Button("Open a file…", self._pick_paradigm)
@@ -148,17 +148,17 @@ class ConnectPage(Page):
         self._name_field.setVisible(participant is None)
         setup = participant.setup() if participant else None
         self.again_button.setVisible(setup is not None)
-        if simulated:
-            self._history.setText(f'Its sessions and profiles are kept apart, as "{SIMULATED}".')
-        elif participant and setup:
-            self._history.setText(
+        if participant and setup:
+            self.history.setText(
                 f"Last time: {setup.stream or AMPLIFIERS[setup.amplifier]}, with the "
                 f"{Path(setup.paradigm).stem} paradigm. "
                 f"{counted(len(participant.profiles()), 'profile')} and "
                 f"{counted(len(participant.sessions()), 'session')} so far."
             )
+        elif simulated:
+            self.history.setText(f'Its sessions and profiles are kept apart, as "{SIMULATED}".')
         else:
-            self._history.setText("Recordings and profiles are kept on this computer, by name.")
+            self.history.setText("Recordings and profiles are kept on this computer, by name.")
 
     def _suit_window(self) -> None:
         """The simulator is steered from here, so its squares must leave the app in sight."""
