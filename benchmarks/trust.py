@@ -1,8 +1,10 @@
-"""False commands in hours of idle, and hits under timing faults, for simulated typical people."""
+"""False commands in idle and under interference, and hits under timing faults, all simulated."""
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 
+from benchmarks import interference
 from benchmarks.harness import Figure
 from occipita.calibration.calibrate import calibrate
 from occipita.decoder.gate import DEFAULT_BUDGET_PER_MIN
@@ -10,6 +12,7 @@ from occipita.decoder.pipeline import replay
 from occipita.decoder.profile import Profile
 from occipita.evaluation.online import Performance, judge
 from occipita.paradigm import load_paradigm
+from occipita.recording import Cue
 from occipita.simulation.sessions import (
     Faults,
     random_cues,
@@ -53,9 +56,28 @@ def run() -> Iterator[Figure]:
             false += len(replay(recording, PARADIGM, known.get(seed))[0].commands)
         rate = 60 * false / (IDLE_S * len(PEOPLE))
         yield Figure(f"False commands, {name}", rate, "a minute", at_most=DEFAULT_BUDGET_PER_MIN)
+    for calibrated, timed in product((True, False), repeat=2):
+        known = profiles if calibrated else {}
+        people = [(simulate_recording(PARADIGM, [], 120, s), known.get(s)) for s in PEOPLE]
+        yield from interference.figures(people, PARADIGM, calibrated, timed)
+        yield _true_holds(known, timed)
     yield from _figures("uncalibrated", [_gazes(seed, None, Faults()) for seed in PEOPLE], 80)
     for name, faults in TIMING.items():
         yield from _figures(name, [_gazes(seed, profiles[seed], faults) for seed in PEOPLE], None)
+
+
+def _true_holds(profiles: dict[int, Profile], timed: bool) -> Figure:
+    """Gazes of 20 s that were held, in one piece, from their press until the gaze left."""
+    whole = []
+    for seed in PEOPLE:
+        labels = PARADIGM.labels[seed % 2 :: 2]
+        cues = [Cue(4 + 24 * i, 24 + 24 * i, label) for i, label in enumerate(labels)]
+        recording = simulate_recording(PARADIGM, cues, cues[-1].stop_s + 2, seed)
+        holds = interference.holds_in(recording, PARADIGM, profiles.get(seed), timed)
+        for cue in cues:
+            own = [hold for hold in holds if cue.start_s < hold.start_s < cue.stop_s]
+            whole += [own[0].stop_s >= cue.stop_s] if own else []
+    return Figure("  true holds of 20 s that were cut", whole.count(False), f"of {len(whole)}")
 
 
 def _gazes(seed: int, profile: Profile | None, faults: Faults) -> Performance:

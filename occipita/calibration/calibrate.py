@@ -22,7 +22,6 @@ from occipita.paradigm import Paradigm
 from occipita.progress import Progress, silent
 from occipita.recording import Recording
 
-UNLOCKED_CAUTION = 0.5  # without the phase, flicker at the edge of the view is more like a gaze
 EARLIER_TRIALS = 4  # a class: the newest that a refresh keeps using
 
 
@@ -95,7 +94,7 @@ def fit_profile(
         heldout.check_response(tested, paradigm)
 
     locked = model.kernels is not None
-    caution = max(heldout.caution_of(tested, paradigm), 0.0 if locked else UNLOCKED_CAUTION)
+    caution = heldout.caution_of(tested, paradigm)
     confusion = heldout.confusion_of(tested, classes)
     verdict = Verdict(
         classes=tuple(paradigm.classes[label] for label in classes),

@@ -16,6 +16,7 @@ from occipita.decoder import lines
 from occipita.decoder.alpha import alpha_power
 from occipita.decoder.model import EvidenceModel
 from occipita.decoder.noise import trust
+from occipita.decoder.profile_match import SAME_GAIN
 from occipita.decoder.signal import STEP, Trial
 from occipita.decoder.whiten import ORDER, lagged, lagged_covariance, whitener_of
 from occipita.errors import UserError
@@ -75,14 +76,16 @@ def align_sittings(sittings: Sequence[list[Trial]], paradigm: Paradigm) -> list[
 
 
 def _in_one_unit(sittings: Sequence[list[Trial]]) -> list[list[Trial]]:
-    """A converter's counts may be as near to one power of 1000 as to the next."""
+    """Undo another unit or gain than the last sitting's. A small difference is the EEG's own."""
     pooled: list[list[Trial]] = []
     sizes: list[float] = []
     for sitting in reversed(sittings):
         if sitting:
             changes = np.concatenate([np.diff(trial.signal.eeg, axis=0) for trial in sitting])
             sizes.append(float(np.nanmedian(np.abs(changes))))
-            factor = 1000.0 ** round(np.log10(sizes[0] / sizes[-1]) / 3)
+            ratio = sizes[0] / sizes[-1]
+            unit = 1000.0 ** round(np.log10(ratio) / 3)
+            factor = unit if abs(np.log(ratio / unit)) < np.log(SAME_GAIN[1]) else ratio
             sitting = [_with_eeg(trial, factor * trial.signal.eeg) for trial in sitting]
         pooled.insert(0, sitting)
     return pooled
@@ -133,5 +136,5 @@ def _robust_covariance(backgrounds: Sequence[Floats], use: Bools) -> Floats:
     rows = np.concatenate([lagged(eeg, ORDER) for eeg in backgrounds])
     rows = rows[~np.isnan(rows).any(axis=1)]
     power = uniform_filter1d(np.square(rows @ taps).sum(axis=1), STEP)
-    rows *= np.sqrt(trust(power / np.median(power)))[:, None]
+    rows *= np.sqrt(trust(power / np.median(power), int(use.sum())))[:, None]
     return rows.T @ rows / len(rows)

@@ -66,7 +66,7 @@ def confusion_of(trials: Sequence[HeldOut], classes: Sequence[int]) -> Floats:
 def accuracy_of(trials: Sequence[HeldOut], classes: Sequence[int]) -> float:
     """The mean over the classes among `trials`."""
     confusion = confusion_of(trials, classes)
-    return float(confusion.trace() / max(int(confusion.sum()), 1))
+    return float(confusion.trace() / max(float(confusion.sum()), 1))
 
 
 def bias_of(trials: Sequence[HeldOut], classes: Sequence[int], targets: int) -> Floats:

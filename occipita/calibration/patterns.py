@@ -15,6 +15,7 @@ STEADY_STEPS = 30  # over which a response is taken to keep its phase
 POOLING = 0.5  # how much of a harmonic's patterns comes from the other harmonics and targets
 CHANCE_SNR = 0.5 / (STEP * STEADY_STEPS)  # what noise alone shows in its luckiest direction
 LEAST_SNR = 2e-4
+LEAST_SHARE = 0.25  # of a target's strongest harmonic: the others may just have been missed
 
 
 def fit_patterns(trials: Sequence[WhiteTrial], lines_hz: Floats, whitener: Whitener) -> Complexes:
@@ -25,6 +26,7 @@ def fit_patterns(trials: Sequence[WhiteTrial], lines_hz: Floats, whitener: White
     undo = np.linalg.pinv(gain)
     strongest = _leading(excess - CHANCE_SNR * np.eye(channels), 2)
     strength, raw = _power(strongest), strongest @ undo
+    least = LEAST_SHARE * np.linalg.eigvalsh(excess)[..., -1].max(axis=1)
     for line in np.ndindex(lines_hz.shape):
         # A person's responses come from the same few sources, the more so at near frequencies.
         others = raw @ gain[line]
@@ -34,6 +36,8 @@ def fit_patterns(trials: Sequence[WhiteTrial], lines_hz: Floats, whitener: White
         pooled = 0.9 * rows.T @ rows.conj() / _power(rows) + 0.1 * np.eye(channels) / channels
         size = max(np.vdot(pooled, excess[line]).real / _power(pooled), LEAST_SNR)
         excess[line] += POOLING * (size * pooled - excess[line])
+        shortfall = least[line[0]] - np.linalg.eigvalsh(excess[line])[-1]
+        excess[line] += max(shortfall, 0) * pooled
     return _leading(excess, RANK) @ undo
 
 

@@ -32,5 +32,5 @@ def whiten_trial(trial: Trial, whitener: Whitener, use: Bools) -> WhiteTrial:
     white = whitener.apply(eeg[trial.lead :]).reshape(-1, STEP, len(use))
     power = np.square(white).sum(axis=2).mean(axis=1) / use.sum()
     usual = np.median(power[np.isfinite(power)]) if np.isfinite(power).any() else 1.0
-    weight = trust(power / usual) / max(usual, 1.0)
+    weight = trust(power / usual, int(use.sum())) / max(usual, 1.0)
     return WhiteTrial(trial, np.nan_to_num(white), np.nan_to_num(weight))

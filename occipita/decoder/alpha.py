@@ -11,14 +11,15 @@ import numpy as np
 from scipy.signal import butter, lfilter
 
 from occipita.arrays import Bools, Floats, Ints
-from occipita.decoder.lines import evidence_of_power
+from occipita.decoder.lines import evidence_of_power, line_hz
 from occipita.decoder.signal import RATE_HZ, STEP
+from occipita.decoder.spans import USUAL_LONGEST
 
 BAND_HZ = (7.0, 14.0)
 RHYTHM_SNR = 0.01  # for a sample, in every direction
 LEAST_SPAN = 25  # steps over which a rise is judged
 IDLE_PER_RISE = 0.8  # in a window's score, for each e-fold by which its own power is above usual
-LASTING = 80  # steps, which few bursts outlast
+COST_PER_S = 3.0  # against a rhythm that keeps its phase beyond the usual spans
 _ALPHA, _THETA, _BETA = (
     butter(2, band_hz, "bandpass", fs=RATE_HZ) for band_hz in (BAND_HZ, (3, 6), (16, 30))
 )
@@ -30,12 +31,10 @@ class Wariness:
     rhythm_cost: float  # the evidence that a rhythm needs before it is believed
     usual_rise: float  # that open eyes show
     per_rise: float  # evidence against every target, for each e-fold rise beyond that
-    always: float = 0.0  # and whatever the power
-    per_brevity: float = 0.0  # and for each e-fold by which a span is shorter than LASTING
 
 
 CALIBRATED = Wariness((1, 1, 0), rhythm_cost=3, usual_rise=1.5, per_rise=4)
-UNCALIBRATED = Wariness((1, 0, 0), 8, usual_rise=1.5, per_rise=20, always=4, per_brevity=6)
+UNCALIBRATED = Wariness((1, 0, 0), 8, usual_rise=1.5, per_rise=20)
 
 
 def alpha_power(eeg: Floats) -> Floats:
@@ -51,12 +50,14 @@ class Alpha:
     def __init__(self, baseline: Floats | None, hz: Floats, lengths: Ints, channels: int) -> None:
         self._scale = None if baseline is None else 1 / (baseline + 1e-9)
         self._wariness = wariness = UNCALIBRATED if baseline is None else CALIBRATED
-        in_band = (hz > BAND_HZ[0] - 0.5) & (hz < BAND_HZ[1] + 0.5)
+        lines_hz = line_hz(hz)
+        line_in_band = (lines_hz > BAND_HZ[0] - 0.5) & (lines_hz < BAND_HZ[1] + 0.5)
+        in_band = line_in_band[:, 0]
         self._idle_per_rise = IDLE_PER_RISE * (baseline is not None and in_band.mean() > 0.5)
-        self._rivalled = np.outer(in_band, wariness.harmonics)
+        self._rivalled = np.maximum(np.outer(in_band, wariness.harmonics), line_in_band)
         self._spans = np.maximum(np.arange(len(lengths)), lengths.searchsorted(LEAST_SPAN))
-        brevity = np.log(np.maximum(LASTING / lengths, 1))[:, None]
-        self.margin = wariness.always + wariness.per_brevity * brevity  # that a command needs too
+        outlasting_s = np.maximum(lengths - USUAL_LONGEST, 0) * STEP / RATE_HZ
+        self._cost = wariness.rhythm_cost + COST_PER_S * outlasting_s[:, None, None]
         self._states = np.zeros((3, len(_ALPHA[1]) - 1, channels))
 
     def powers(self, eeg: Floats, use: Bools) -> tuple[Floats, Floats]:
@@ -74,7 +75,7 @@ class Alpha:
         harmonics), and the samples (steps, spans, 1, 1), all summed over the spans.
         """
         wariness = self._wariness
-        rhythm = evidence_of_power(lines, RHYTHM_SNR * samples, channels) - wariness.rhythm_cost
+        rhythm = evidence_of_power(lines, RHYTHM_SNR * samples, channels) - self._cost
         closed = wariness.per_rise * _rise(powers.take(self._spans, axis=1), wariness.usual_rise)
         return np.vecdot(np.maximum(rhythm, 0), self._rivalled) + closed[..., None]
 

@@ -8,13 +8,16 @@ import numpy as np
 from occipita.arrays import Bools, Floats, Ints
 from occipita.decoder import lines
 from occipita.decoder.alpha import Alpha
+from occipita.decoder.interference import InterferenceTracker
 from occipita.decoder.latency import Latency
 from occipita.decoder.locked import SUMS, evidence_of_match, match_sums
 from occipita.decoder.model import EvidenceModel
 from occipita.decoder.noise import Noise, trust
 from occipita.decoder.response import Drive
+from occipita.decoder.rivals import Rivals
 from occipita.decoder.signal import LATENCY_S, RATE_HZ, STEP, STEP_S, Signal
-from occipita.decoder.spans import BLOCK, Spans, span_lengths
+from occipita.decoder.spans import BLOCK, USUAL_LONGEST, Spans, span_lengths
+from occipita.decoder.steps import SignalNotice
 from occipita.decoder.whiten import ORDER
 
 ARTEFACT_POWER = 6.0  # times the usual whitened power
@@ -22,6 +25,8 @@ NOISE_STEP = 2  # of a block, after which the whitener is remade: no one step be
 SETTLING_STEPS = 2  # after a gap, until the whitener's history is whole
 STILL_STEPS = 7  # with no change of luminance, after which a target is not flickering
 NEVER = -50.0  # the evidence for a target that is not flickering
+UNLIKE_A_LINE = 5.0  # the evidence for a gaze, against one line, that shows it to be a gaze
+UNDECODED_S = 10  # before the operator is told
 IDLE_PRIOR = 0.3  # in favour of idle over any one target
 LEAST_DOUBT = 0.02  # of the lock, so that the phase-unknown evidence always has a say
 DOUBT_PER_LOST_STEP = 0.03  # since the length of a gap is only an estimate
@@ -31,7 +36,8 @@ class Evidence(NamedTuple):
     """Log-likelihood ratios against plain background, over each span that ends at each step."""
 
     targets: Floats  # (steps, spans, targets)
-    rhythm: Floats  # (steps, spans, targets): for the person's own rhythm in a target's place
+    rhythm: Floats  # (steps, spans, targets): for the best rival in a target's place
+    over_line: Floats  # (steps, spans, targets): against one line of interference, not background
     idle: Floats  # (steps,): what the window's own alpha adds to idle's score
     valid: Bools  # (steps,): neither a gap nor an artefact
     locked: Bools  # (steps,)
@@ -47,12 +53,12 @@ class EvidenceScorer:
     """A Scorer. It learns the background and the latency anew after every BLOCK steps."""
 
     def __init__(self, model: EvidenceModel, rate_hz: float = RATE_HZ) -> None:
-        self._model = model
+        self.model = model
         self.paradigm = paradigm = model.paradigm
         targets, channels = len(paradigm.targets), len(paradigm.channels)
         self.lengths, self.window = span_lengths(paradigm.window_s)
         self.latency = Latency(targets)
-        self.calibrated, self.change_uv = model.covariance is not None, model.change_uv
+        self.calibrated = model.covariance is not None
         self._use = np.ones(channels, bool) if model.use is None else model.use
         self._noise = Noise(model.covariance, self._use)
         self._alpha = Alpha(model.alpha, np.array(paradigm.hz), self.lengths, channels)
@@ -62,6 +68,11 @@ class EvidenceScorer:
         self._lines = lines.Lines(model.lines_hz, model.patterns, self.lengths, channels, rate_hz)
         self._spans = Spans(self.lengths, 4 + SUMS * targets * (model.kernels is not None))
         self._second = int(self.lengths.searchsorted(BLOCK))
+        self._usual = int(self.lengths.searchsorted(USUAL_LONGEST))
+        self._rivals = Rivals(self.lengths, self.calibrated, self._lines.has_harmonic)
+        self._interference = InterferenceTracker(model.lines_hz, channels)
+        self.notices: list[SignalNotice] = []
+        self._valid_steps = self._undecoded_s = 0
         self._step = 0
         self._settled_at = SETTLING_STEPS
         self._begun = False
@@ -83,8 +94,8 @@ class EvidenceScorer:
         """The log-scores (steps, classes) of each step's own window."""
         scores = np.empty((len(evidence.valid), len(self.paradigm.targets) + 1))
         scores[:, :-1], scores[:, -1] = evidence.targets[:, self.window], evidence.idle + IDLE_PRIOR
-        if self._model.bias is not None:
-            scores[:, :-1] += evidence.valid[:, None] * self._model.bias
+        if self.model.bias is not None:
+            scores[:, :-1] += evidence.valid[:, None] * self.model.bias
         return scores
 
     def weigh(self, signal: Signal) -> Evidence:
@@ -112,7 +123,7 @@ class EvidenceScorer:
         if dead.any() or start == 0 or self._gap_steps:
             self._mind_channels(dead, len(step))
             raw[-1, ORDER:, dead] = 0
-        model, latency = self._model, self.latency
+        model, latency = self.model, self.latency
         if self._kernels is not None:
             delay_s = model.drift * np.fmax(signal.age_s, 0) + (model.delay_s + latency.offset_s)
             delay_s += latency.drift / RATE_HZ * np.arange(start, stop)
@@ -129,7 +140,8 @@ class EvidenceScorer:
         sums = self._spans.feed(np.column_stack(columns))
 
         samples = STEP * sums[..., :1, None] + 1e-6
-        targets, power = self._lines.weigh(white[-1, 2:], samples, self._step)
+        by_line, power, interference = self._lines.weigh(white[-1, 2:], samples, self._step)
+        targets = by_line.sum(axis=3)
         rhythm = self._alpha.evidence(sums[..., 2:4], power, samples, int(self._noise.use.sum()))
         lock = 0.0
         if model.kernels is not None:
@@ -142,9 +154,16 @@ class EvidenceScorer:
         if not shown.all():
             targets = np.where(shown[:, None], targets, NEVER)
 
+        interference[..., 1:] += rhythm[..., None]  # alpha may stand in for the fundamental
+        over_line = targets - interference.max(axis=3)
+        rival = self._rivals.best(rhythm, interference, ~unlit, lock, self._lines.snr_per_s)
+        self._valid_steps += int(valid.sum())
+
         self._step += len(step)
         if self._step % BLOCK == 0:
             last = (-1, self._second)
+            self._track_interference(targets[-1], over_line[-1])
+            self._check_decodable()
             self._learn(targets[last], float(rhythm[last].max()), bool(sums[last][1] < 3))
         elif self._lesson:
             self._noise.learn(*self._lesson)
@@ -152,9 +171,10 @@ class EvidenceScorer:
         if self._step % BLOCK == NOISE_STEP:
             self._noise.remake()
             self._lines.aim(self._noise)
-        rhythm += self._alpha.margin
         idle = self._alpha.idleness(sums[:, self.window, 2:4])
-        return Evidence(targets, rhythm, idle, valid, ~unlit & (lock > 0.5), shown, age_s < STEP_S)
+        return Evidence(
+            targets, rival, over_line, idle, valid, ~unlit & (lock > 0.5), shown, age_s < STEP_S
+        )
 
     def _whiten(self, raw: Floats, out: Floats, whole: Bools, early: Bools) -> tuple[Floats, Bools]:
         """Whiten into `out`, weighting the EEG. Gives each step's weight, and whether it is valid.
@@ -166,7 +186,7 @@ class EvidenceScorer:
             return whole.astype(float), np.zeros(len(whole), bool)
         out[:] = self._noise.whitener.apply(raw)
         power = self._noise.power(out[-1])
-        weight = (whole & ~early) * trust(power)
+        weight = (whole & ~early) * trust(power, int(self._noise.use.sum()))
         out[-1] *= weight.repeat(STEP)[:, None]
         return weight, whole & (early | (power < ARTEFACT_POWER))
 
@@ -199,16 +219,44 @@ class EvidenceScorer:
             self._lines.aim(self._noise)
             self._settled_at = self._step + SETTLING_STEPS
 
+    def _track_interference(self, targets: Floats, over_line: Floats) -> None:
+        """Look for lines in the block just ended, given its last evidence (spans, targets)."""
+        tracker, noise, usual = self._interference, self._noise, slice(self._usual + 1)
+        tracker.add(self._raw[-1, ORDER:], self._white[-1, 2:], self._weight.repeat(STEP))
+        if noise.whitener is not None:
+            gazed = (np.minimum(over_line, targets)[usual] > UNLIKE_A_LINE).any(axis=0)
+            tracker.update(noise.whitener, noise.use, float(targets[usual].max()), gazed)
+            noise.nulled = tracker.covariance()
+        for hz in tracker.newly_lasting_hz():
+            self._say(
+                f"A steady line at {hz:.1f} Hz is being treated as interference, which may slow "
+                "targets near it. Look for its source: a lamp, a charger, a motor or a loose lead."
+            )
+
+    def _check_decodable(self) -> None:
+        """Say once when, for several blocks on end, samples came and almost none could be used."""
+        undecoded = self._valid_steps < BLOCK / 10 and not self._gap_steps
+        self._undecoded_s = self._undecoded_s + 1 if undecoded else 0
+        self._valid_steps = 0
+        if self._undecoded_s == UNDECODED_S:
+            self._say(
+                f"For {UNDECODED_S} s the EEG has been too flat or too noisy to decode. Check the "
+                "electrodes, the reference and the ground."
+            )
+
+    def _say(self, text: str) -> None:
+        self.notices.append(SignalNotice(self._step * STEP_S, text))
+
     def _learn(self, targets: Floats, rival: float, lit: bool) -> None:
         """Update the latency from the block just ended, and keep its background for the noise."""
         background, best = self._raw[-1], int(targets.argmax())
         looking = targets[best] > rival + 2
-        if self._model.kernels is not None:
+        if self.model.kernels is not None:
             weight = np.repeat(self._weight * lit, STEP)
             self.latency.learn(self._white[-1, 2:] * lit, self._white[:-1, 2:], weight, rival)
             background = background - looking * self._raw[best]
         if looking:
-            background = background - lines.sinusoids_in(background, self._model.lines_hz[best])
+            background = background - lines.sinusoids_in(background, self.model.lines_hz[best])
         self._begun |= bool(self._weight.all())
         self._lesson = background.copy(), self._weight.copy()
         self._raw[:, :ORDER] = self._raw[:, -ORDER:]

@@ -9,14 +9,14 @@ from scipy.signal import butter, iirnotch, lfilter
 from occipita.arrays import Floats
 from occipita.channels import find_channels
 from occipita.decoder.light import LightGrid
+from occipita.decoder.profile_match import ProfileMatch
 from occipita.decoder.resample import DELAY_S, Resampler
 from occipita.decoder.signal import RATE_HZ, STEP, STEP_S, Signal
 from occipita.events import frames_of
-from occipita.paradigm import Paradigm
+from occipita.paradigm import MAINS_HZ, Paradigm
 from occipita.recording import Recording
 
 HIGH_PASS_HZ = 2.0
-MAINS_HZ = (50.0, 60.0)
 MAINS_WIDTH_HZ = 1.0
 TYPICAL_CHANGE_UV = 4.0  # from one sample to the next; real EEG is within 30 times this
 UNIT_MEMORY_S = 10.0
@@ -27,7 +27,8 @@ LARGEST_UV = 1e4  # so that one corrupt sample cannot swamp the sums that follow
 class FrontEnd:
     """Causal. EEG and light both come out `DELAY_S` late, in whole steps.
 
-    The EEG is scaled by the power of 1000 that brings its changes nearest to `change_uv`.
+    With a `match`, the EEG is scaled to the calibration's. With none, it is scaled by the power of
+    1000 that makes it most like microvolts.
     """
 
     def __init__(
@@ -35,7 +36,7 @@ class FrontEnd:
         paradigm: Paradigm,
         channels: Sequence[str],
         rate_hz: float,
-        change_uv: float | None = None,
+        match: ProfileMatch | None = None,
     ) -> None:
         self._columns = np.array(find_channels(channels, paradigm.channels))
         self._resampler = Resampler(rate_hz, len(self._columns))
@@ -45,7 +46,7 @@ class FrontEnd:
         self._b, self._a = _filter_of_changes()
         self._state = np.zeros((len(self._a) - 1, len(self._columns)))
         self._decades = self._weight = 0.0  # fading sums, for the mean size of the changes
-        self._change_uv, self._power = change_uv or TYPICAL_CHANGE_UV, 0
+        self._power, self._match = 0, match
 
     def feed(self, samples: Floats) -> Signal:
         """The steps that `samples` (n, all channels) complete. A dead channel is NaN."""
@@ -62,6 +63,10 @@ class FrontEnd:
         change[~moving] = 0
         filtered, self._state = lfilter(self._b, self._a, change, axis=0, zi=self._state)
         steps = filtered.reshape(-1, STEP, eeg.shape[1])  # without mains, which may be far larger
+        if self._match:
+            dead = ~moving.reshape(steps.shape).any(axis=1).repeat(STEP, axis=0)
+            filtered = self._match.scale(np.where(dead, np.nan, filtered + 0 * eeg))
+            return filtered.clip(-LARGEST_UV, LARGEST_UV)
         size = np.abs(steps[:, 1:] - steps[:, :-1]).sum(axis=1) / (STEP - 1)
         size *= moving.reshape(steps.shape).any(axis=1)
         to_uv = self._microvolts_per_unit(size).repeat(STEP, axis=0)
@@ -71,7 +76,7 @@ class FrontEnd:
         """The power of 1000 that makes the recent `size` (steps, channels) EEG's; NaN if dead."""
         kept, rows = 1 - STEP_S / UNIT_MEMORY_S, []
         for sizes in size.tolist():
-            decades = [math.log10(each / self._change_uv) for each in sizes if each > 0]
+            decades = [math.log10(each / TYPICAL_CHANGE_UV) for each in sizes if each > 0]
             self._decades = kept * self._decades + sum(decades)
             self._weight = kept * self._weight + len(decades) + 1e-12
             power, settled = self._decades / self._weight / 3, self._weight > len(sizes) / STEP_S

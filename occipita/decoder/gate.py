@@ -6,8 +6,9 @@ from bisect import bisect_right
 import numpy as np
 
 from occipita.arrays import Floats, Ints
-from occipita.decoder.evidence import Evidence
+from occipita.decoder.evidence import UNLIKE_A_LINE, Evidence
 from occipita.decoder.signal import STEP_S
+from occipita.decoder.spans import USUAL_LONGEST
 from occipita.decoder.steps import Command
 
 DEFAULT_BUDGET_PER_MIN = 0.1
@@ -21,6 +22,7 @@ LATELY_STEPS = 14  # over which the evidence must not have faded by the time of 
 PRESENT = 4.0  # the evidence, over the shortest span, which shows that a gaze goes on
 AGAINST = 6.0  # the evidence against a target that ends its gaze
 FADED = 1.5  # or, since a weak response never gives that much, over the longest span
+SUPPORT_STEPS = 70  # the longest that a hold goes on with no new evidence for its gaze
 QUIET_STEPS = 3  # after an artefact, before a command
 STEERING_SPAN_S = 0.56  # the least over which a hold-to-repeat is judged to go on
 
@@ -28,6 +30,16 @@ STEERING_SPAN_S = 0.56  # the least over which a hold-to-repeat is judged to go 
 def threshold_of(false_per_min: float, targets: int) -> float:
     """The evidence that background alone reaches this often."""
     return math.log(CROSSINGS_PER_MIN * targets / false_per_min)
+
+
+def confidence_of(over_idle: float, over_others: float, waited_s: float, targets: int) -> float:
+    """The probability that a command is the one meant: 1 / (1 + false + wrong).
+
+    `false` is how often background alone would have reached `over_idle` while the gate waited,
+    up to a minute, and `wrong` the odds of the next best target.
+    """
+    false = CROSSINGS_PER_MIN * targets * math.exp(-over_idle) * min(waited_s / 60, 1)
+    return 1 / (1 + false + math.exp(-over_others))
 
 
 def budget_offsets(strength_db: Floats) -> Floats:
@@ -56,7 +68,11 @@ class Gate:
         self._caution = caution
         self._lately = int(lengths.searchsorted(LATELY_STEPS))
         self._brief = int(lengths.searchsorted(SHORTEST_STEPS))
+        self._longest = int(lengths.searchsorted(USUAL_LONGEST))
+        self._unlike_a_line = False  # whether the held gaze has shown itself to be no interference
+        self._unsupported = 0  # steps since there was new evidence for it
         self._fresh = 0  # steps that no earlier decision has used
+        self._waited = 0  # steps since the last command or restart
         self._quiet = 0  # steps since an artefact
         self._held: int | None = None  # the target whose gaze has had its command
         self._left: tuple[int, int] | None = None  # the last one held, and `_fresh` at its end
@@ -66,7 +82,7 @@ class Gate:
 
     def restart(self) -> None:
         """Forget the evidence so far, and the gaze."""
-        self._fresh, self._held, self._left = 0, None, None
+        self._fresh, self._waited, self._held, self._left = 0, 0, None, None
 
     def wait(self, steps: int) -> None:
         """Use no evidence from the next steps, unless the flicker starts or the gate restarts."""
@@ -84,7 +100,8 @@ class Gate:
         targets = evidence.targets
         over_idle = targets - evidence.rhythm
         # Another target's gaze may have begun later in the span, so its shorter spans count too.
-        over_others = targets - _best_other(np.maximum.accumulate(targets, axis=1))
+        others = np.maximum(targets, np.maximum.accumulate(np.minimum(targets, over_idle), axis=1))
+        over_others = targets - _best_other(others)
         ripeness = np.minimum(over_idle / threshold, over_others / OVER_OTHERS)
         ripeness[:, : self._brief] = 0
         ripeness *= targets[:, self._lately, None] > -FADED  # and the gaze must not have left since
@@ -94,8 +111,12 @@ class Gate:
             if evidence.onset[step]:
                 self.restart()
             self._fresh += 1
+            self._waited += 1
             self._quiet = self._quiet + 1 if evidence.valid[step] else 0
-            if self._held is not None and self._ended(self._held, targets[step], over_idle[step]):
+            steering = self._held if self.repeat_s else None
+            if steering is not None and not self._supported(steering, evidence, step):
+                commands += self.release(now_s)
+            if self._held is not None and self._ended(self._held, targets[step]):
                 self._left, self._held = (self._held, self._fresh), None
             if self._held is not None and self._lasts(self._held, targets[step, self._brief]):
                 self._fresh = 0
@@ -113,17 +134,20 @@ class Gate:
             ripe.max(axis=0, out=progress[step], initial=0)
             span, target = divmod(int(ripe.argmax()), len(self._labels))
             if ripe[span, target] >= 1:
-                margin = min(over_idle[step, span, target], over_others[step, span, target])
+                at = step, span, target
+                waited_s = self._waited * STEP_S
+                sure = confidence_of(over_idle[at], over_others[at], waited_s, len(self._labels))
                 commands += self.release(now_s)
-                commands.append(self._fire(now_s, target, span, float(margin)))
+                commands.append(self._fire(now_s, target, span, sure))
             elif self._press and now_s >= self._repeat_at_s - 1e-9:
                 self._repeat_at_s = now_s + self.repeat_s
                 commands.append(Command(now_s, self._press.label, self._press.confidence, "repeat"))
         return np.minimum(progress, 1), commands
 
-    def _fire(self, time_s: float, target: int, span: int, margin: float) -> Command:
-        command = Command(time_s, self._labels[target], 1 / (1 + math.exp(-margin)))
-        self._held, self._fresh = target, 0
+    def _fire(self, time_s: float, target: int, span: int, confidence: float) -> Command:
+        command = Command(time_s, self._labels[target], confidence)
+        self._held, self._fresh, self._waited = target, 0, 0
+        self._unlike_a_line, self._unsupported = False, 0
         self._span = max(span, bisect_right(self._lengths, round(STEERING_SPAN_S / STEP_S) - 1))
         self._press, self._repeat_at_s = command if self.repeat_s else None, time_s + self.repeat_s
         return command
@@ -133,14 +157,27 @@ class Gate:
         """Whether the gaze goes on. Its response resembles its neighbours', who must not use it."""
         return bool(lately[held] > PRESENT and lately.argmax() == held)
 
-    def _ended(self, held: int, targets: Floats, over_idle: Floats) -> bool:
+    def _supported(self, held: int, evidence: Evidence, step: int) -> bool:
+        """Whether a hold may go on. One that a single line could explain is never renewed."""
+        targets, over_line = evidence.targets[step], evidence.over_line[step]
+        usual = slice(self._brief, self._longest + 1)
+        self._unlike_a_line |= bool(
+            np.minimum(over_line, targets)[usual, held].max() > UNLIKE_A_LINE
+        )
+        self._unsupported += 1
+        since = bisect_right(self._lengths, self._unsupported)
+        if self._unlike_a_line and targets[self._brief : since, held].max(initial=0) > PRESENT:
+            self._unsupported = 0
+        return self._unsupported < SUPPORT_STEPS and bool(targets[self._span, held] > -FADED)
+
+    def _ended(self, held: int, targets: Floats) -> bool:
         """Whether the gaze has left, from one step's evidence (spans, targets)."""
-        since = max(bisect_right(self._lengths, self._fresh), 1)
+        since = min(max(bisect_right(self._lengths, self._fresh), 1), self._longest + 1)
         if targets[self._brief : since, held].min(initial=0) < -AGAINST:
             return True
-        if self.repeat_s:  # steering stops at the first doubt, and can start again
-            return self._press is None or bool(over_idle[self._span, held] < -FADED)
-        return since == len(self._lengths) and bool(targets[-1, held] < -FADED)
+        if self.repeat_s and self._press is None and self._unlike_a_line:
+            return True  # steering stops at the first doubt, and can start again
+        return since > self._longest and bool(targets[self._longest, held] < -FADED)
 
 
 def _best_other(evidence: Floats) -> Floats:

@@ -15,6 +15,7 @@ DRIFT_PRIOR = np.where(DRIFTS == 0, 1, 0.01) / 1.2
 LOCKED_WITHIN_S = 0.007
 JUMPS_PER_S = 1e-3
 GAZES_PER_S = 0.4
+TIE_BREAK_PER_S = 0.1  # log-likelihood
 TEMPER = 0.6  # real responses are less regular than the model's
 
 _FINE = np.arange(-4 * REACH, 4 * REACH + 1) / 4  # lags, in samples, a millisecond apart
@@ -66,6 +67,12 @@ class Latency:
         ahead_s = (self._origin_s - self.offset_s)[:, None] + OFFSETS_S
         index = np.rint(ahead_s * 4 * RATE_HZ).astype(np.intp) + 4 * REACH
         self._belief *= np.take(likelihood, index, axis=1, mode="clip")
+        # An offset a whole cycle away may fit as well. While a gaze is seen, the tie goes to the
+        # calibration's latency, and then to the one in use.
+        gazing = self._belief[:-1].sum() / self._belief.sum()
+        calibrated = np.abs(ahead_s + self.offset_s) < LOCKED_WITHIN_S
+        in_use = np.abs(ahead_s) < LOCKED_WITHIN_S
+        self._belief *= np.exp(TIE_BREAK_PER_S * elapsed_s * gazing * (2 * calibrated + in_use))
         self._belief /= self._belief.sum()
         self._guess()
 

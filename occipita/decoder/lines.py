@@ -1,13 +1,15 @@
 """Evidence that needs no phase: power at each target's harmonics, in its spatial patterns."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from occipita.arrays import Complexes, Floats, Ints
-from occipita.decoder.frontend import MAINS_HZ
 from occipita.decoder.noise import Noise
 from occipita.decoder.signal import RATE_HZ, STEP
 from occipita.decoder.spans import Spans
 from occipita.decoder.whiten import Whitener
+from occipita.paradigm import MAINS_HZ
 
 HARMONICS = 3
 HIGHEST_HZ = 80.0
@@ -43,6 +45,14 @@ class Demodulator:
         return (self._within @ white) * carrier(self._lines_hz, starts)[..., None]
 
 
+class LineScores(NamedTuple):
+    """Each (steps, spans, targets, harmonics), over the spans that end at each step."""
+
+    response: Floats  # the log-likelihood ratio for the target's response
+    power: Floats  # whitened, summed over channels: background gives 1 for each
+    interference: Floats  # the log-likelihood ratio for an unrelated line at or near it
+
+
 class Lines:
     """A response is a mix, of random size and phase, of a few patterns; uncalibrated, of any."""
 
@@ -52,43 +62,65 @@ class Lines:
         self._hz, self._patterns = hz, patterns
         clear = np.abs(hz[..., None] - MAINS_HZ).min(axis=-1) > 0.6
         self._usable = clear & (hz < min(HIGHEST_HZ, 0.45 * rate_hz))
+        self._halves = np.abs(lengths[:, None] / 2 - lengths).argmin(axis=1)
+        self.has_harmonic = self._usable[:, 1]
         self._demodulator = Demodulator(hz)
         self._spans = Spans(lengths, 2 * hz.size * channels)
+        self.snr_per_s = RATE_HZ * (UNKNOWN_SNR * self._usable).sum(axis=1)  # (targets,)
 
     def aim(self, noise: Noise) -> None:
         """Find where the responses lie, and how strong they are, under the present whitener."""
         self._channels = int(noise.use.sum())
         if self._patterns is not None and noise.whitener is not None:
-            white = self._patterns @ gain_at(noise.whitener, self._hz)
+            gain = gain_at(noise.whitener, self._hz)
+            white = self._patterns @ gain
             snr, mix = np.linalg.eigh(white @ white.conj().mT)
             snr = np.maximum(snr, 1e-12)
-            self._directions = (white.conj().mT @ mix) / np.sqrt(snr)[..., None, :]
+            directions = (white.conj().mT @ mix) / np.sqrt(snr)[..., None, :]
+            common = gain.sum(axis=-2).conj()  # the pattern of interference in the reference
+            common /= np.linalg.norm(common, axis=-1, keepdims=True) + 1e-30
+            self._directions = np.concatenate([directions, common[..., None]], axis=-1)
             self._snr = snr * self._usable[..., None]
+            self.snr_per_s = RATE_HZ * self._snr.sum(axis=(1, 2))
 
-    def weigh(self, weighted: Floats, samples: Floats, step: int) -> tuple[Floats, Floats]:
-        """The evidence (steps, spans, targets) for each target, and each line's power.
+    def weigh(self, weighted: Floats, samples: Floats, step: int) -> LineScores:
+        """Score each line over each span.
 
         `weighted` is whitened EEG (n, channels) from `step` on, and `samples` (steps, spans, 1, 1)
         the sum of its weights.
         """
         amplitudes = self._demodulator.amplitudes(weighted.reshape(len(samples), STEP, -1), step)
-        sums = self._spans.feed(amplitudes.reshape(len(samples), -1).view(np.float64))
-        sums = sums.reshape(*samples.shape[:2], *self._hz.shape, -1)
-        power = np.vecdot(sums, sums) / samples
+        flat = self._spans.feed(amplitudes.reshape(len(samples), -1).view(np.float64))
+        sums = flat.view(np.complex128).reshape(*samples.shape[:2], *self._hz.shape, -1)
+        power = np.vecdot(sums, sums).real / samples
+        # A line a little off the frequency turns between a span's two halves.
+        late = sums.take(self._halves, axis=1)
+        overlap = np.vecdot(late, sums - late)
+        detuned = 2 * (np.abs(overlap) - overlap.real) / samples
+        anywhere = evidence_of_line(power + detuned, self._channels)
         if self._patterns is None:
             snr = UNKNOWN_SNR * self._usable * samples
-            return evidence_of_power(power, snr, self._channels).sum(axis=3), power
-        by_line = sums.view(np.complex128).reshape(-1, *self._directions.shape[:3])
-        along = (by_line.transpose(1, 2, 0, 3) @ self._directions).transpose(2, 0, 1, 3)
-        aimed = np.square(np.abs(along)).reshape(*samples.shape[:2], len(self._hz), -1) / samples
-        snr = self._snr.reshape(len(self._hz), -1) * samples
-        return evidence_of_power(aimed, snr, 1).sum(axis=3), power
+            response = evidence_of_power(power, snr, self._channels)
+            return LineScores(response, power, np.maximum(response + detuned, anywhere - 12))
+        by_line = sums.reshape(-1, *sums.shape[2:]).transpose(1, 2, 0, 3)
+        along = (by_line @ self._directions).transpose(2, 0, 1, 3).reshape(*power.shape, -1)
+        aimed = np.square(np.abs(along)) / samples[..., None]
+        response = evidence_of_power(aimed[..., :-1], self._snr * samples[..., None], 1).sum(axis=4)
+        return LineScores(
+            response, power, np.maximum(anywhere, evidence_of_line(aimed[..., -1], 1))
+        )
 
 
 def evidence_of_power(power: Floats, snr: Floats, directions: int) -> Floats:
     """The log-likelihood ratio for amplitudes of random phase, against noise of power 1 in each."""
     spread = 1 + snr
     return power * (snr / spread) - directions * np.log(spread)
+
+
+def evidence_of_line(power: Floats, directions: int) -> Floats:
+    """`evidence_of_power` at its most likely SNR: for a sinusoid of any size and any pattern."""
+    excess = np.maximum(power / directions, 1)
+    return directions * (excess - 1 - np.log(excess))
 
 
 def sinusoids_in(eeg: Floats, lines_hz: Floats) -> Floats:

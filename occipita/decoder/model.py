@@ -34,15 +34,6 @@ class EvidenceModel:
         names = np.array(self.paradigm.channels)
         return () if self.use is None else tuple(names[~self.use].tolist())
 
-    @property
-    def change_uv(self) -> float | None:
-        """The size of the background's changes from one sample to the next."""
-        if (covariance := self.covariance) is None:
-            return None
-        count = len(self.paradigm.channels)
-        power = 2 * (covariance.diagonal()[:count] - covariance.diagonal(count)[:count])
-        return float(np.sqrt(np.median(power[power > 0])))
-
     def select(self, paradigm: Paradigm) -> EvidenceModel:
         """The model of only the targets that `paradigm` has, in its order."""
         rows = [self.paradigm.hz.index(hz) for hz in paradigm.hz]

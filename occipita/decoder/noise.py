@@ -9,12 +9,17 @@ from occipita.decoder.whiten import ORDER, Whitener, lagged, whitener_of
 MEMORY_S = 20.0
 CALIBRATION_WEIGHT_S = 10.0
 QUIETEST = 0.9  # a step's power may be low only where there is no response to be seen
+ENOUGH_CHANNELS = 8  # for one step to give its own variance
 WARM_UP_S = 1.8  # of EEG before anything can be judged without a calibration
 
 
-def trust(power: Floats) -> Floats:
-    """The weight of a step whose whitened power is `power` times the usual: 1 over its variance."""
-    return 1 / np.maximum(power, QUIETEST)
+def trust(power: Floats, channels: int) -> Floats:
+    """The weight of a step whose whitened power is `power` times the usual: 1 over its variance.
+
+    Few channels give a rough variance, which is shrunk towards the usual.
+    """
+    share = min(channels / ENOUGH_CHANNELS, 1)
+    return 1 / np.maximum(share * power + (1 - share), QUIETEST)
 
 
 class Noise:
@@ -27,6 +32,7 @@ class Noise:
         self._sum = np.zeros(((ORDER + 1) * len(use),) * 2)
         self._count = 0.0
         self._usual_power = 1.0
+        self.nulled: Floats | None = None  # the lagged covariance of known interference
         self.remake()
 
     def power(self, white: Floats) -> Floats:
@@ -64,6 +70,6 @@ class Noise:
         else:
             self.whitener = None
             return
-        self.whitener = whitener_of(covariance, self.use)
+        self.whitener = whitener_of(covariance, self.use, self.nulled)
         taps = self.whitener.taps.reshape(len(covariance), -1)
         self._usual_power = STEP * float(np.vdot(taps, covariance @ taps))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from occipita.decoder.gate import Gate
 from occipita.decoder.model import EvidenceModel
 from occipita.decoder.network import NetworkScorer
 from occipita.decoder.profile import Profile
+from occipita.decoder.profile_match import ProfileMatch
 from occipita.decoder.signal import STEP, STEP_S, Scorer
 from occipita.decoder.steps import Command, Steps, join_steps
 from occipita.errors import UserError
@@ -54,7 +56,12 @@ class Pipeline:
             self._fusion, self.provider = scorer_of(profile, decoder, paradigm, rate_hz)
             paradigm = self._fusion.evidence.paradigm
         caution = profile.caution_for(decoder, paradigm) if profile else 0.0
-        self._front = FrontEnd(paradigm, channels, rate_hz, self._fusion.evidence.change_uv)
+        model, match = self._fusion.evidence.model, None
+        self._notices = [self._fusion.evidence.notices]  # each stage adds to its own
+        if model.covariance is not None and model.use is not None:
+            match = ProfileMatch(model.covariance, model.use, paradigm.channels)
+            self._notices.append(match.notices)
+        self._front = FrontEnd(paradigm, channels, rate_hz, match)
         self._gate = Gate(paradigm.labels, self._fusion.evidence.lengths, caution)
         self._gate.wait(OPENING_STEPS)
         self._rate_hz = rate_hz
@@ -106,8 +113,17 @@ class Pipeline:
         progress, fired = self._gate.feed(time_s, evidence)
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
         probability = odds / odds.sum(axis=1, keepdims=True)
+        notices = tuple(sorted(chain(*self._notices), key=lambda notice: notice.time_s))
+        for own in self._notices:
+            own.clear()
         return Steps(
-            time_s, probability, progress, evidence.valid, evidence.locked, (*commands, *fired)
+            time_s,
+            probability,
+            progress,
+            evidence.valid,
+            evidence.locked,
+            (*commands, *fired),
+            notices,
         )
 
 

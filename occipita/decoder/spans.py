@@ -5,7 +5,8 @@ import numpy as np
 from occipita.arrays import Floats, Ints
 from occipita.decoder.signal import STEP_S
 
-LENGTHS = (4, 7, 10, 14, 19, 25, 33, 44, 60, 80, 110)  # steps: 0.16 to 4.4 s
+LENGTHS = (4, 7, 10, 14, 19, 25, 33, 44, 60, 80, 110, 150, 190)  # steps: 0.16 to 7.6 s
+USUAL_LONGEST = 110  # steps; only a response too weak to show in that time uses longer spans
 BLOCK = 25  # the most steps that a stage handles at once
 _RUNNING = np.tri(BLOCK)  # a cumulative sum, which NumPy's own takes column by column
 

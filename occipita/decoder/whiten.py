@@ -46,13 +46,18 @@ def lagged_covariance(stretches: Sequence[Floats], order: int = ORDER) -> Floats
     return rows.T @ rows / len(rows)
 
 
-def whitener_of(covariance: Floats, use: Bools) -> Whitener:
-    """The whitener for a lagged covariance, which reads only the channels in `use` (channels,)."""
+def whitener_of(covariance: Floats, use: Bools, nulled: Floats | None = None) -> Whitener:
+    """The whitener for a lagged covariance, which reads only the channels in `use` (channels,).
+
+    `nulled` is the lagged covariance of interference that it should remove as well.
+    """
     channels, count = len(use), int(use.sum())
     kept = np.flatnonzero(np.tile(use, len(covariance) // channels))
     joint = covariance.take(kept, axis=0).take(kept, axis=1)
     change = np.sort(2 * (joint.diagonal()[:count] - joint.diagonal(count)[:count]))
     joint.flat[:: len(joint) + 1] += FLOOR * change[count // 2]
+    if nulled is not None:
+        joint += nulled.take(kept, axis=0).take(kept, axis=1)
     # The inverse Cholesky factor's last rows give the innovations. Turning them to be symmetric
     # keeps each output near its own channel, so that it moves little when the covariance does.
     factor = cholesky(joint, check_finite=False)
