@@ -27,6 +27,16 @@ class Cue:
 
 
 @dataclass(frozen=True)
+class Command:
+    """A choice. With hold-to-repeat, a press is followed by repeats and then by one release."""
+
+    time_s: float
+    label: str
+    confidence: float
+    kind: Literal["press", "repeat", "release"] = "press"
+
+
+@dataclass(frozen=True)
 class Control:
     """An input to the pipeline other than samples and frames, fed at `time_s`.
 

@@ -178,12 +178,12 @@ class Session:
     def control(self, kind: Any, value: float = 0.0) -> Control:
         """Journal a control that the pipeline is about to be given."""
         control = Control(self.time_s, kind, value)
-        self._journal("control", asdict(control))
+        self.journal("control", asdict(control))
         return control
 
     def sent(self, command: Any) -> None:
         """Journal a command of the decoder's."""
-        self._journal("command", asdict(command))
+        self.journal("command", asdict(command))
 
     def mark(self, text: str, stamp: float) -> None:
         """Record a raw marker. It never becomes a cue."""
@@ -198,15 +198,15 @@ class Session:
     def add(self, event: Event) -> Event:
         """Journal an event that is already on the time base."""
         if math.isfinite(event.onset_s + event.duration_s):
-            self._journal("event", asdict(event))
+            self.journal("event", asdict(event))
         return event
 
     def retract(self, event: Event) -> None:
-        self._journal("retract", asdict(event))
+        self.journal("retract", asdict(event))
 
     def note(self, **settings: Any) -> None:
         """Journal settings that were not known at the start, such as `refresh_hz`."""
-        self._journal("settings", settings)
+        self.journal("settings", settings)
 
     def sync(self) -> None:
         if self._recorder:
@@ -253,7 +253,7 @@ class Session:
             self._recorder.add_offset(session.EEG, now - chunk.offset_s, chunk.offset_s)
             if chunk.offset_s != self._offset[1]:
                 index = self._placed + len(self._held)
-                self._journal("offset", {"index": index, "offset_s": chunk.offset_s})
+                self.journal("offset", {"index": index, "offset_s": chunk.offset_s})
             self._offset = (now, chunk.offset_s)
 
     def _release(self, lost: Ints) -> None:
@@ -261,7 +261,7 @@ class Session:
             return
         start = 0
         for at in np.flatnonzero(lost):
-            self._journal("gap", {"index": self._placed + at, "lost": lost[at]})
+            self.journal("gap", {"index": self._placed + at, "lost": lost[at]})
             blanks, rest = divmod(int(lost[at]), len(self._blank))
             if blanks:
                 before = spread(self._held[start:at], lost[start:at])
@@ -272,7 +272,8 @@ class Session:
         self._placed += len(lost)
         self._arrival.notify()
 
-    def _journal(self, kind: str, fields: Mapping[str, Any]) -> None:
+    def journal(self, kind: str, fields: Mapping[str, Any]) -> None:
+        """Add an entry to the journal, if the session is being saved."""
         if self._recorder:
             self._recorder.add_text(session.JOURNAL, local_clock(), session.entry(kind, fields))
 

@@ -10,11 +10,11 @@ from scipy.signal import periodogram
 
 from occipita.acquisition.files.units import guess_scale
 from occipita.arrays import Floats
+from occipita.paradigm import MAINS_HZ
 
 State = Literal["good", "flat", "railed", "mains", "noisy", "impedance", "unknown"]
 
 BAND_HZ = (3.0, 45.0)  # above blinks and drift, below mains
-MAINS_HZ = (50.0, 60.0)
 FLAT_UV = 1.0
 NOISY_UV = 50.0
 MAINS_UV = 50.0

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
@@ -15,6 +15,7 @@ from pydantic import TypeAdapter
 from occipita import __version__
 from occipita.acquisition import salvage, xdf
 from occipita.acquisition.amplifier import Stream
+from occipita.acquisition.losses import count_losses, describe_missing
 from occipita.acquisition.recorder import Recorder
 from occipita.acquisition.xdf import Tag
 from occipita.arrays import Floats
@@ -23,7 +24,7 @@ from occipita.clock import describe_loss, spread
 from occipita.errors import UserError
 from occipita.frames import Frames
 from occipita.paradigm import FLICKER, Paradigm, load_stored_paradigm
-from occipita.recording import Control, Event, Recording
+from occipita.recording import Command, Control, Event, Recording
 
 FORMAT = 1
 FORMAT_KEY = "occipita_session"
@@ -35,16 +36,6 @@ SPOILED = "spoiled"  # an event that cancels the earlier cues that it overlaps
 
 
 @dataclass(frozen=True)
-class SentCommand:
-    """A command as the live session sent it."""
-
-    time_s: float
-    label: str
-    confidence: float
-    kind: Literal["press", "repeat", "release"] = "press"
-
-
-@dataclass(frozen=True)
 class Journal:
     stream: Stream
     paradigm: Paradigm
@@ -52,8 +43,9 @@ class Journal:
     gaps: tuple[tuple[int, int], ...]  # a raw sample's index, and how many were lost before it
     events: tuple[Event, ...]
     controls: tuple[Control, ...]
-    commands: tuple[SentCommand, ...]
+    commands: tuple[Command, ...]
     whole: bool  # false if the session is still running, or was killed
+    others: tuple[tuple[str, dict[str, Any]], ...] = ()  # every other entry, by kind
 
 
 @dataclass
@@ -140,6 +132,7 @@ def read_journal(path: Path) -> Journal:
         controls=tuple(chunks.each("control")),
         commands=tuple(chunks.each("command")),
         whole=bool(chunks.footers),
+        others=tuple(each for each in chunks.entries if isinstance(each[1], dict)),
     )
 
 
@@ -188,6 +181,11 @@ def read_session(path: Path) -> Recording:
     elif not chunks.footers:
         notes += ("The session was cut short; up to a second may be missing.",)
     events = (*_events(chunks, paradigm), *_triggers(eeg, stream))
+    electrodes = np.flatnonzero(stream.is_eeg).tolist()
+    notes += describe_missing(
+        count_losses(eeg, stream.rate_hz, stream.channels, electrodes).partial
+    )
+    notes += (stream.rate_note,) if stream.rate_note else ()
     return Recording(
         eeg=eeg,
         rate_hz=stream.rate_hz,
@@ -267,7 +265,7 @@ def _typed(kind: str, fields: dict[str, Any]) -> object:
         case "control":
             return Control(**fields)
         case "command":
-            return SentCommand(**fields)
+            return Command(**fields)
     return dict(fields)
 
 

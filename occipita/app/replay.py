@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from occipita.communication.board import Utterance
 from occipita.communication.interpreter import Interpreter
 from occipita.decoder import pipeline
 from occipita.decoder.profile import Profile, load_profile
-from occipita.decoder.steps import Command, Steps
+from occipita.decoder.steps import Steps
 from occipita.errors import UserError
 from occipita.events import cues_of
 from occipita.paradigm import Paradigm, load_paradigm
@@ -138,7 +138,7 @@ def _as_sent(replay: Replay, journal: Journal, as_run: bool) -> Replay:
     """Keep the commands that the session sent or, under other settings, would have sent."""
     records, chosen, notes = read_records(replay.path), replay.steps.commands, replay.notes
     if as_run:
-        sent = [Command(**asdict(command)) for command in journal.commands]
+        sent = list(journal.commands)
         selections = as_recorded(chosen, sent, records)
         if sum(each.delivered for each in selections) < sum(c.kind != "release" for c in sent):
             notes = [*notes, DECODED_OTHERWISE]

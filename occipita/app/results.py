@@ -19,7 +19,7 @@ from occipita.evaluation.cells import as_text
 from occipita.evaluation.report import session_report
 from occipita.evaluation.session import Session, decoded_classes, describe
 from occipita.evaluation.wording import clock
-from occipita.folders import check_writable
+from occipita.folders import check_writable, make_private_folder
 from occipita.paradigm import Paradigm
 from occipita.recording import Cue
 
@@ -81,7 +81,7 @@ class Results:
                 ("locked", "?"),
             ]
         )
-        folder.mkdir(parents=True, exist_ok=True)
+        make_private_folder(folder)
         self._spool = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115 (closed by close)
         self._windows_csv = (folder / "windows.csv").open("w", encoding="utf-8", newline="")
         self._commands_csv = (folder / "commands.csv").open("w", encoding="utf-8", newline="")

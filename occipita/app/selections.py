@@ -54,7 +54,7 @@ def journal_entry(record: Record) -> tuple[str, dict[str, Any]]:
 def read_records(path: Path) -> list[Record]:
     """Those in a session's journal, in order. A selection that was simply sent has none."""
     records: list[Record] = []
-    for kind, fields in session._read(path, ()).entries:
+    for kind, fields in session.read_journal(path).others:
         with suppress(ValueError, LookupError, TypeError):  # damage, which the replay's notes give
             if kind == "selection":
                 outcome = fields.pop("outcome")

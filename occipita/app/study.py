@@ -6,7 +6,13 @@ from occipita.errors import UserError
 from occipita.evaluation.study.report import FILES, Report
 from occipita.evaluation.study.runner import run_study
 from occipita.evaluation.study.spec import load_study
-from occipita.folders import check_writable, data_folder, dated_folder, exclusive
+from occipita.folders import (
+    check_writable,
+    data_folder,
+    dated_folder,
+    exclusive,
+    make_private_folder,
+)
 from occipita.progress import Progress, silent
 
 
@@ -30,7 +36,7 @@ def study_to(
     report = Report(outcome)
     if report.results.empty:
         raise UserError("\n".join(["No decoder could be run.", *report.notes]))
-    folder.mkdir(parents=True, exist_ok=True)
+    make_private_folder(folder)
     with exclusive(folder):
         _check_free(folder, overwrite)  # another study may have ended meanwhile
         report.write(folder)

@@ -21,10 +21,10 @@ SHORTEST_STEPS = 7  # of a span that can give a command
 LATELY_STEPS = 14  # over which the evidence must not have faded by the time of a command
 PRESENT = 4.0  # the evidence, over the shortest span, which shows that a gaze goes on
 AGAINST = 6.0  # the evidence against a target that ends its gaze
+RELEASE = 4.0  # and that ends a hold-to-repeat, which can start again
 FADED = 1.5  # or, since a weak response never gives that much, over the longest span
 SUPPORT_STEPS = 70  # the longest that a hold goes on with no new evidence for its gaze
 QUIET_STEPS = 3  # after an artefact, before a command
-STEERING_SPAN_S = 0.56  # the least over which a hold-to-repeat is judged to go on
 
 
 def threshold_of(false_per_min: float, targets: int) -> float:
@@ -76,7 +76,6 @@ class Gate:
         self._quiet = 0  # steps since an artefact
         self._held: int | None = None  # the target whose gaze has had its command
         self._left: tuple[int, int] | None = None  # the last one held, and `_fresh` at its end
-        self._span = 0  # over which a hold is judged
         self._press: Command | None = None  # awaits its release
         self._repeat_at_s = 0.0
 
@@ -138,17 +137,16 @@ class Gate:
                 waited_s = self._waited * STEP_S
                 sure = confidence_of(over_idle[at], over_others[at], waited_s, len(self._labels))
                 commands += self.release(now_s)
-                commands.append(self._fire(now_s, target, span, sure))
+                commands.append(self._fire(now_s, target, sure))
             elif self._press and now_s >= self._repeat_at_s - 1e-9:
                 self._repeat_at_s = now_s + self.repeat_s
                 commands.append(Command(now_s, self._press.label, self._press.confidence, "repeat"))
         return np.minimum(progress, 1), commands
 
-    def _fire(self, time_s: float, target: int, span: int, confidence: float) -> Command:
+    def _fire(self, time_s: float, target: int, confidence: float) -> Command:
         command = Command(time_s, self._labels[target], confidence)
         self._held, self._fresh, self._waited = target, 0, 0
         self._unlike_a_line, self._unsupported = False, 0
-        self._span = max(span, bisect_right(self._lengths, round(STEERING_SPAN_S / STEP_S) - 1))
         self._press, self._repeat_at_s = command if self.repeat_s else None, time_s + self.repeat_s
         return command
 
@@ -168,7 +166,8 @@ class Gate:
         since = bisect_right(self._lengths, self._unsupported)
         if self._unlike_a_line and targets[self._brief : since, held].max(initial=0) > PRESENT:
             self._unsupported = 0
-        return self._unsupported < SUPPORT_STEPS and bool(targets[self._span, held] > -FADED)
+        against = -targets[self._brief : bisect_right(self._lengths, self._waited), held]
+        return self._unsupported < SUPPORT_STEPS and bool(against.max(initial=0) < RELEASE)
 
     def _ended(self, held: int, targets: Floats) -> bool:
         """Whether the gaze has left, from one step's evidence (spans, targets)."""
@@ -176,7 +175,7 @@ class Gate:
         if targets[self._brief : since, held].min(initial=0) < -AGAINST:
             return True
         if self.repeat_s and self._press is None and self._unlike_a_line:
-            return True  # steering stops at the first doubt, and can start again
+            return True  # a hold that an artefact or a lull has ended can start again
         return since > self._longest and bool(targets[self._longest, held] < -FADED)
 
 

@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 from scipy.linalg import eigvalsh
@@ -107,7 +108,7 @@ class ProfileMatch:
 
     def _check_electrodes(self, alive: Bools) -> None:
         self._lost_s = np.where(self._use & ~alive, self._lost_s + 1, 0)
-        if lost := [self._channels[at] for at in np.flatnonzero(self._lost_s == LOST_S)]:
+        if lost := list(compress(self._channels, self._lost_s == LOST_S)):
             self._say(
                 f"Decoding goes on without {', '.join(lost)}: flat, railed or lost. Check it."
             )
@@ -134,9 +135,9 @@ class ProfileMatch:
         distance = np.log(eigvalsh(recent, expected)).std(axis=-1).min()
         if distance > MISMATCH and not self._mismatched:
             self._say(
-                "The EEG no longer fits the profile, so gazes may be missed. Check that the profile "
-                "is this person's, that each electrode is in its place with good contact, and that "
-                "the reference is the same. If so, refresh the profile."
+                "The EEG no longer fits the profile, so gazes may be missed. Check that the "
+                "profile is this person's, that each electrode is in place with good contact, and "
+                "that the reference is the same. If so, refresh the profile."
             )
         self._mismatched = distance > MISMATCH * (0.75 if self._mismatched else 1)
 

@@ -2,21 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from occipita.arrays import Bools, Floats
-
-
-@dataclass(frozen=True)
-class Command:
-    """A choice. With hold-to-repeat, a press is followed by repeats and then by one release."""
-
-    time_s: float
-    label: str
-    confidence: float
-    kind: Literal["press", "repeat", "release"] = "press"
+from occipita.recording import Command
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,7 @@ def record(path, dtype="float32", jitter_s=0.0, closed=True, spare=True):
         if number == 40:
             journal("control", asdict(Control(flips_s[0], "arm")))
         if number == 70:
-            journal("command", asdict(session.SentCommand(flips_s[0], "8Hz", 0.9)))
+            journal("command", asdict(session.Command(flips_s[0], "8Hz", 0.9)))
         file.sync()
     unclosed = path.read_bytes()
     file.close()

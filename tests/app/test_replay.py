@@ -83,8 +83,10 @@ def test_a_session_replays_with_the_profile_that_it_ran_with(home, tmp_path, cap
     words = ["--simulated", "--headless", "--seconds", 1, "--accept", "profile", "--out", live]
     words += ["--profile", home / "profile", "--decoder", "evidence"]
     assert run("live", *words, "--paradigm", "high-frequency") == 2
-    assert run("live", *words, "--paradigm", "hands-free") == 0
-    assert "not calibrated for it: pause" in capsys.readouterr().err
+    assert run("live", *words, "--paradigm", "hands-free") == 2
+    assert "could not pause by gaze" in capsys.readouterr().err
+    assert run("live", *words, "--paradigm", "yes-no") == 0
+    assert "not calibrated for it: no" in capsys.readouterr().err
     for path in (live, live / "session.xdf"):
         replay = replay_file(path)
         assert (replay.profile_folder, replay.decoder) == (live / "profile", "evidence")

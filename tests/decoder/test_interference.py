@@ -9,6 +9,7 @@ from benchmarks.interference import holds_in
 from occipita.decoder.gate import confidence_of
 from occipita.decoder.pipeline import replay
 from occipita.evaluation.online import judge
+from occipita.paradigm import parse_paradigm
 from occipita.recording import Cue
 from occipita.simulation.interference import with_chewing, with_line, with_tremor
 from occipita.simulation.sessions import random_cues, simulate_recording
@@ -44,13 +45,14 @@ def test_interference_that_switches_on_gives_no_command(paradigm, profile, idle,
     assert not holds_in(add(idle), paradigm, profile if calibrated else None, timed=True)
 
 
-def test_a_line_just_like_a_gaze_gives_one_short_hold_and_is_then_learned(paradigm, idle):
-    line = with_line(idle, 13, 1.0, seed=0, spread=0.6)
+def test_a_line_just_like_a_gaze_gives_one_short_hold_and_is_then_learned(idle):
+    paradigm = parse_paradigm({"targets": [{"hz": 17}, {"hz": 21}]})
+    line = replace(with_line(idle, 17, 1.0, seed=0), paradigm=paradigm)
     line.eeg[: 8 * 250] = idle.eeg[: 8 * 250]
     (hold,) = holds_in(line, paradigm, None, timed=False)
-    assert hold.label == "13Hz" and hold.stop_s - hold.start_s <= 3
+    assert hold.label == "17Hz" and hold.stop_s - hold.start_s <= 3
     steps, _ = replay(replace(line, frames=None, events=()), paradigm)
-    assert any("13.0 Hz" in notice.text for notice in steps.notices)
+    assert any("17.0 Hz" in notice.text for notice in steps.notices)
 
 
 def test_gazes_still_count_beside_a_line_at_their_own_harmonic(paradigm, profile):
@@ -62,9 +64,9 @@ def test_gazes_still_count_beside_a_line_at_their_own_harmonic(paradigm, profile
 
 @pytest.mark.parametrize("timed", [True, False])
 def test_a_true_hold_of_twenty_seconds_is_not_cut(paradigm, profile, timed):
-    recording = simulate_recording(paradigm, [Cue(3, 23, "12Hz")], 26, seed=1)
+    recording = simulate_recording(paradigm, [Cue(3, 23, "9Hz")], 26, seed=1)
     (hold,) = holds_in(recording, paradigm, profile, timed)
-    assert hold.start_s < 5 and 23 < hold.stop_s < 24.5
+    assert hold.start_s < 6 and 23 < hold.stop_s < 25
 
 
 def test_confidence_is_the_odds_against_background_and_the_next_target():

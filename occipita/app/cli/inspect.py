@@ -23,8 +23,8 @@ def inspect(
     """Say what a recording holds, and print a paradigm to start from."""
     from occipita.acquisition.files.read import read_contents
     from occipita.app.inspection import as_text, describe
-    from occipita.paradigm import load_paradigm
+    from occipita.paradigm import load_stored_paradigm
 
-    chosen = None if paradigm is None else load_paradigm(paradigm)
+    chosen = None if paradigm is None else load_stored_paradigm(paradigm)
     facts = describe(read_contents(file, rate_hz=rate, channels=channels, stream=stream), chosen)
     say(json.dumps(facts, indent=2) if as_json else as_text(facts))

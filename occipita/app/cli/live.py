@@ -45,7 +45,8 @@ def live(
     from occipita.app.cli import session
     from occipita.app.engine.messages import CuedTest, EngineEvent, Live, Outputs
     from occipita.app.limits import check_decoder, check_settings
-    from occipita.app.profiles import differences, paradigm_for
+    from occipita.app.profile_fit import check_targets
+    from occipita.app.profiles import paradigm_for
     from occipita.app.results import check_output, describe
     from occipita.decoder.profile import load_profile
     from occipita.decoder.steps import Command
@@ -64,16 +65,20 @@ def live(
         Outputs(lsl, json, _address(udp) if udp is not None else None, keys),
         CuedTest() if test else None,
         seconds,
+        paradigm_name=paradigm or (None if profile else "default"),
     )
     check_output(request.folder)
     fitted = load_profile(profile) if profile else None
     asked = fitted.paradigm if fitted and not paradigm else load_paradigm(paradigm or "default")
-    shown = paradigm_for(fitted, asked) if fitted else asked
-    for note in differences(asked, shown):
-        warn(f"Note: {note}")
+    if fitted:  # the engine asks about the rest
+        used = paradigm_for(fitted, asked)
+        check_targets(asked, used)
+        if set(asked.channels) != set(used.channels):
+            warn(f"Note: The profile's own electrodes are used: {', '.join(used.channels)}.")
+        asked = asked.model_copy(update={"channels": used.channels})
     amplifier = session.choose_amplifier(stream, irecorder, simulated, channels)
     settings = session.make_settings(
-        shown, amplifier, headless, monitor, window, network, accept, offer_channels=not profile
+        asked, amplifier, headless, monitor, window, network, accept, offer_channels=not profile
     )
     tell = warn if json else say
 

@@ -27,6 +27,7 @@ QUESTIONS = {
     "stream": ("Choose the amplifier", "Connect"),
     "channels": ("Some electrodes are missing", "Use these electrodes"),
     "profile": ("This profile was made with another set-up", "Use it anyway"),
+    "sound": ("There is no sound", "Start without sound"),
 }
 
 

@@ -66,6 +66,7 @@ def connect(settings: Settings, front: Front, stack: ExitStack) -> Rig:
             stream.channels,
             stream.eeg_channels,
             has_impedance=isinstance(choice, IRecorder),
+            units=stream.units,
         )
     )
     require_labels(stream)

@@ -131,4 +131,4 @@ class Dispatch:
 
 
 def _journal(record: Record, session: Session) -> None:
-    session._journal(*journal_entry(record))
+    session.journal(*journal_entry(record))

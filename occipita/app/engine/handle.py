@@ -124,7 +124,8 @@ class Engine:
         names = amplifier.eeg_channels
         columns = [amplifier.channels.index(name) for name in names]
         measured = {n: ohms[c] for n, c in zip(names, columns, strict=True)} if ohms else None
-        return assess(raw[:, columns], amplifier.rate_hz, names, measured)
+        units = [amplifier.units[column] for column in columns] if amplifier.units else []
+        return assess(raw[:, columns], amplifier.rate_hz, names, measured, units)
 
     def close(self, wait: bool = True) -> None:
         """Stop what is in hand, save it, and end every process. A Closed event follows."""

@@ -156,9 +156,12 @@ def _without_paths(text: str, folder: Path) -> str:
 
 
 def _notes(rig: Rig) -> list[str]:
+    notes = [rig.amplifier.stream.rate_note]
     if rig.simulated:
-        return ["The participant was simulated."]
-    return [] if rig.presents else ["No flicker was shown from here, so its phase was unknown."]
+        notes.append("The participant was simulated.")
+    elif not rig.presents:
+        notes.append("No flicker was shown from here, so its phase was unknown.")
+    return [note for note in notes if note]
 
 
 def _details(rig: Rig, control: Control) -> dict[str, Any]:

@@ -197,6 +197,7 @@ class AmplifierInfo:
     channels: tuple[str, ...]  # every column
     eeg_channels: tuple[str, ...] = ()  # without triggers and other sensors
     has_impedance: bool = False
+    units: tuple[str, ...] = ()  # of every column, where the amplifier states them
 
 
 @dataclass(frozen=True)

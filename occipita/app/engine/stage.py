@@ -63,7 +63,7 @@ class PresenterStage(Stage):
     @property
     def fault(self) -> str | None:
         if not self._presenter.visible:
-            return "The presenter's window is hidden or the screen is locked. Bring it back."
+            return "The presenter's window is hidden or covered, or the screen is locked. Show it."
         if self._frozen:
             return "The presenter has frozen. Close other programs, or start the session again."
         if self._windowed and self._front.hung:

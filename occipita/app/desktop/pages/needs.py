@@ -54,7 +54,6 @@ class NeedsPage(Page):
             (self.edit_button, self.stop_button, self.pause_button, self.start_button),
             (row((left, 5), (right, 2)), 1),
         )
-        banner.help_alarm.sound = "help"
         banner.answered.connect(lambda: session.send("answer"))
         self.speak.toggled.connect(self._send_board)
         self.preview.clicked.connect(self._click)
