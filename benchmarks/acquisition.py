@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
+from tests.test_clock import LINKS, START, transmit
 
 from benchmarks.harness import Figure, scratch
 from occipita.acquisition import session
-from occipita.acquisition.amplifier import Stream
-from occipita.clock import Clock, place
+from occipita.acquisition.amplifier import StreamDescription
+from occipita.core.clock import Clock, place
 from occipita.paradigm import Paradigm
-from tests.test_clock import LINKS, START, transmit
 
 SEEDS = 30
 
@@ -59,7 +59,7 @@ def cpu_s(work: Callable[..., object], *arguments: object) -> float:
 
 
 def write_an_hour(path: Path) -> None:
-    stream, paradigm = Stream("hour", 500.0, tuple(map(str, range(33)))), Paradigm()
+    stream, paradigm = StreamDescription("hour", 500.0, tuple(map(str, range(33)))), Paradigm()
     recorder = session.start_recorder(path, stream, paradigm, {}, 0.0)
     samples = np.random.default_rng(0).normal(size=(5000, 33))
     for start_s in range(0, 3600, 10):

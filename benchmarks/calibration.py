@@ -7,8 +7,8 @@ from pathlib import Path
 
 from benchmarks.harness import DEFAULT, LARGE, SMALL, Figure, command_s, scratch
 from occipita.app.profiles import calibrate_files
-from occipita.calibration.cohort import source_for
-from occipita.decoder.profile import load_profile
+from occipita.calibration.network.cohort import source_for
+from occipita.calibration.store.folder import load_profile
 from tests.recordings import write_edf
 
 

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
-from occipita.folders import cache_folder
+from occipita.core.recording import Recording
 from occipita.paradigm import Paradigm, load_paradigm, paradigm_toml, parse_paradigm
-from occipita.recording import Recording
 from occipita.simulation.participant import CHANNELS
 from occipita.simulation.sessions import random_cues, simulate_calibration, simulate_recording
+from occipita.system.folders import cache_folder
 from tests.recordings import write_edf
 
 PERSON = 1  # the simulated participant's seed

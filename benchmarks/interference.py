@@ -6,11 +6,11 @@ from functools import partial
 from itertools import cycle, product
 
 from benchmarks.harness import Figure
+from occipita.core.recording import Control, Cue, Recording
 from occipita.decoder.gate import DEFAULT_BUDGET_PER_MIN
 from occipita.decoder.pipeline import replay
 from occipita.decoder.profile import Profile
 from occipita.paradigm import Paradigm
-from occipita.recording import Control, Cue, Recording
 from occipita.simulation.interference import with_chewing, with_line, with_tremor
 
 SIZES_UV = (2, 5, 20)

@@ -18,14 +18,14 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import PERSON, Figure, default_profile, percentile_ms, scratch
 from occipita.api import listen
-from occipita.app.cli import session
+from occipita.app.cli import run_engine as session
 from occipita.app.engine.handle import Engine
 from occipita.app.engine.messages import Live, Settings, Stream
-from occipita.app.simulated_rig import TICK_S, SimulatedRig
-from occipita.app.simulator import NAME
-from occipita.lsl import configure
+from occipita.app.simulator.amplifier import NAME
+from occipita.app.simulator.rig import TICK_S, SimulatedRig
 from occipita.paradigm import load_paradigm
 from occipita.simulation.participant import Participant
+from occipita.system.lsl import configure
 from tests.faults.lab import eeg_stamps
 
 SECONDS = 22.0

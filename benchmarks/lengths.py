@@ -12,7 +12,7 @@ import numpy as np
 import psutil
 
 from benchmarks.harness import DEFAULT, Figure, scratch
-from occipita.recording import Recording
+from occipita.core.recording import Recording
 from tests.acquisition.files import writers
 
 MINUTES = (10, 100)

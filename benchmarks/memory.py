@@ -16,8 +16,8 @@ import pylsl
 from benchmarks.harness import DEFAULT, Figure, scratch
 from occipita.app.engine.handle import Engine
 from occipita.app.engine.messages import Finished, Live, Settings, Stream
-from occipita.channels import find_channels
-from occipita.lsl import configure
+from occipita.core.channels import find_channels
+from occipita.system.lsl import configure
 from tests.waiting import until
 
 HOURS = 8

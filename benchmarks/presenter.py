@@ -14,14 +14,14 @@ import numpy as np
 from pylsl import local_clock
 
 from benchmarks.harness import DEFAULT, LARGE, Figure, percentile_ms
-from occipita.child import receive_from_parent
 from occipita.paradigm import Paradigm
 from occipita.stimulus.guard import Guard, Order
 from occipita.stimulus.loop import FrameLoop
 from occipita.stimulus.scene import Scene
 from occipita.stimulus.settings import PresenterSettings
 from occipita.stimulus.streams import StimulusOutlets, open_reader
-from occipita.stimulus.window import Window
+from occipita.stimulus.window import PresenterWindow
+from occipita.system.child import receive_from_parent
 
 REFRESH_HZ = 165
 SECONDS = 12
@@ -29,7 +29,7 @@ FEEDBACK_HZ = 25
 SETTINGS = PresenterSettings("windowed", size=(960, 540), simulated=True)
 
 
-class TimedWindow(Window):
+class TimedWindow(PresenterWindow):
     flipping_s = 0.0
 
     def flip(self, due_s: float) -> tuple[float, int]:

@@ -18,10 +18,10 @@ from benchmarks.real_eeg.peers import PEERS, Peers
 from benchmarks.real_eeg.sets import SETS, Sittings, people_of, read_person
 from occipita import __version__
 from occipita.calibration.calibrate import calibrate
+from occipita.core.errors import UserError
+from occipita.core.recording import Control
 from occipita.decoder.pipeline import replay
 from occipita.decoder.profile import Profile
-from occipita.errors import UserError
-from occipita.recording import Control
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = (ROOT / "docs" / "results.md", ROOT / "README.md")

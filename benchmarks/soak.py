@@ -17,7 +17,7 @@ import numpy as np
 
 from benchmarks.harness import PERSON, Figure, default_profile, scratch
 from occipita.app.engine.messages import Finished, Live, Settings, Stream
-from occipita.app.simulator import SimulatedAmplifier
+from occipita.app.simulator.amplifier import SimulatedAmplifier
 from occipita.paradigm import load_paradigm
 from tests.faults.lab import Lab, freeze, replay_differences
 from tests.isolation import isolate

@@ -13,11 +13,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import DEFAULT, RIGS, Figure, Rig, percentile_ms, scratch
+from occipita.calibration.store.folder import load_profile
 from occipita.calibration.trials import trials_of
+from occipita.core.frames import Frames
 from occipita.decoder.pipeline import Pipeline
-from occipita.decoder.profile import load_profile
 from occipita.decoder.signal import RATE_HZ, STEP_S
-from occipita.frames import Frames
 from start import python_in
 
 HERE = Path(__file__).parent

@@ -7,12 +7,12 @@ from itertools import product
 from benchmarks import interference
 from benchmarks.harness import Figure
 from occipita.calibration.calibrate import calibrate
+from occipita.core.recording import Cue
 from occipita.decoder.gate import DEFAULT_BUDGET_PER_MIN
 from occipita.decoder.pipeline import replay
 from occipita.decoder.profile import Profile
 from occipita.evaluation.online import Performance, judge
 from occipita.paradigm import load_paradigm
-from occipita.recording import Cue
 from occipita.simulation.sessions import (
     Faults,
     random_cues,

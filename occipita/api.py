@@ -14,10 +14,10 @@ from contextlib import closing, suppress
 from time import monotonic, sleep
 
 from occipita.app.outputs.local import Subscription
-from occipita.app.outputs.message import STALE_S, Message
+from occipita.app.outputs.message import LONGEST_QUEUED_S, Message
 from occipita.app.outputs.rendezvous import running_endpoints
-from occipita.decoder.steps import Command
-from occipita.errors import UserError
+from occipita.core.errors import UserError
+from occipita.core.recording import Command
 
 __all__ = ["Command", "ControlLost", "listen"]
 
@@ -108,7 +108,7 @@ def _commands(inbox: _Inbox) -> Iterator[Command]:
                 raise ControlLost("The decoder's heartbeat has stopped.")
             if message.kind == "end":
                 return
-            if message.acts and monotonic() - sent_at <= STALE_S:
+            if message.acts and monotonic() - sent_at <= LONGEST_QUEUED_S:
                 command = Command(
                     message.time_s,
                     str(message.label),

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from occipita.app.cli.main import COMMANDS
-from occipita.decoder.profile import save_profile
+from occipita.calibration.store.folder import save_profile
 from occipita.simulation.sessions import simulate_recording
 from tests.recordings import write_edf
 

@@ -8,7 +8,7 @@ import pytest
 from packaging.utils import canonicalize_name
 
 import start
-from occipita.errors import UserError
+from occipita.core.errors import UserError
 from occipita.stimulus.settings import PSYCHOPY, require_psychopy
 
 

@@ -7,10 +7,10 @@ from statistics import mean, median
 import numpy as np
 
 from benchmarks.real_eeg.sets import Sittings
-from occipita.arrays import Floats
-from occipita.decoder.steps import Command
+from occipita.core.arrays import Floats
+from occipita.core.recording import Command
 from occipita.evaluation.online import Performance, judge, window_confusion
-from occipita.evaluation.session import decoded_classes
+from occipita.evaluation.result import decoded_classes
 from occipita.paradigm import IDLE
 
 ONSET_S = 0.56  # from the flicker's start to the end of the onset window

@@ -9,11 +9,11 @@ from scipy.signal import butter, sosfilt
 
 from benchmarks.real_eeg.figures import Decoded
 from benchmarks.real_eeg.sets import Sittings
-from occipita.arrays import Floats, Ints
 from occipita.calibration.trials import trials_of, window_ends
-from occipita.decoder.frontend import prepare
+from occipita.core.arrays import Floats, Ints
+from occipita.core.recording import Command
+from occipita.decoder.preprocessing.preprocessor import prepare
 from occipita.decoder.signal import RATE_HZ, STEP, STEP_S, Signal
-from occipita.decoder.steps import Command
 from occipita.evaluation.baselines.classical import PHASE_LOCKED, Classical
 from occipita.evaluation.baselines.plugin import Plugin
 from occipita.evaluation.baselines.windows import Classifier, Windows, cut, join_windows, mend

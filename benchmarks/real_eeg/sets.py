@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from occipita.acquisition.files.read import read_recording
-from occipita.errors import UserError
+from occipita.core.errors import UserError
+from occipita.core.recording import Cue, Recording
 from occipita.evaluation.online import LEAD_S
 from occipita.paradigm import IDLE, Paradigm, load_paradigm
-from occipita.recording import Cue, Recording
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from occipita.arrays import Floats, Ints
-from occipita.channels import is_eeg
-from occipita.errors import UserError
+from occipita.core.arrays import Floats, Ints
+from occipita.core.channels import is_eeg
+from occipita.core.errors import UserError
 
 
 @dataclass(frozen=True)
-class Stream:
+class StreamDescription:
     """An amplifier's stream. `channels`, `types` and `units` have an entry for every column."""
 
     name: str
@@ -66,7 +66,7 @@ class Chunk:
 class Amplifier(Protocol):
     """Reconnects by itself: while it is away, `pull` gives nothing."""
 
-    stream: Stream  # replaced if its rate is measured to be another
+    stream: StreamDescription  # replaced if its rate is measured to be another
     trouble: str | None  # why it cannot come back unaided, and the remedy
 
     def pull(self, timeout_s: float) -> Chunk | None:
@@ -91,6 +91,6 @@ class NoStream(UserError):
 class SeveralStreams(UserError):
     """The user has to choose."""
 
-    def __init__(self, message: str, streams: Sequence[Stream] = ()) -> None:
+    def __init__(self, message: str, streams: Sequence[StreamDescription] = ()) -> None:
         super().__init__(message)
         self.streams = tuple(streams)

@@ -13,12 +13,12 @@ from pylsl import StreamInfo as Info
 from pylsl.util import LostError
 from pylsl.util import TimeoutError as LslTimeout
 
-from occipita.acquisition.amplifier import Chunk, NoStream, SeveralStreams, Stream
+from occipita.acquisition.amplifier import Chunk, NoStream, SeveralStreams, StreamDescription
 from occipita.acquisition.labels import name_channels, recall_channels
 from occipita.acquisition.stamps import StampReader
 from occipita.acquisition.xdf import DTYPES
-from occipita.errors import UserError
-from occipita.lsl import configure, in_scope, local_only, searches_network
+from occipita.core.errors import UserError
+from occipita.system.lsl import configure, in_scope, local_only, searches_network
 
 EEG_TYPES = ("eeg", "exg")
 SEARCH_S = 1.0  # every stream answers within one round, so a second one is never overlooked
@@ -28,7 +28,7 @@ OFFSET_EVERY_S = 5.0
 LISTEN_S = (1.0, 6.0)  # the most that connecting waits for the rate: usually, and if it seems wrong
 
 
-def find_streams(wait_s: float = SEARCH_S) -> list[Stream]:
+def find_streams(wait_s: float = SEARCH_S) -> list[StreamDescription]:
     """The EEG streams that are running now."""
     configure()
     running = in_scope(pylsl.resolve_streams(wait_s))
@@ -64,7 +64,12 @@ class LslAmplifier:
     """
 
     def __init__(
-        self, info: Info, own: Stream, stream: Stream, running: list[Info], by_id: bool
+        self,
+        info: Info,
+        own: StreamDescription,
+        stream: StreamDescription,
+        running: list[Info],
+        by_id: bool,
     ) -> None:
         self.stream = stream
         self.trouble: str | None = None
@@ -163,14 +168,14 @@ class LslAmplifier:
         self._restarted, self.trouble = True, None
 
 
-def _at_rate(stream: Stream, rate_hz: float, stated_hz: float) -> Stream:
+def _at_rate(stream: StreamDescription, rate_hz: float, stated_hz: float) -> StreamDescription:
     """Its description changes too, so that other programs read the recording at the true rate."""
     xml = re.sub(r"(?<=<nominal_srate>)[^<]*", str(rate_hz), stream.xml, count=1)
     stated = None if rate_hz == stated_hz else stated_hz
     return replace(stream, rate_hz=rate_hz, stated_hz=stated, xml=xml)
 
 
-def _matching(running: list[Info], name: str | None) -> list[tuple[Info, Stream]]:
+def _matching(running: list[Info], name: str | None) -> list[tuple[Info, StreamDescription]]:
     found = []
     for info in running:
         names = (info.name(), f"{info.name()}@{info.hostname()}", info.source_id())
@@ -184,7 +189,7 @@ def _is_eeg(info: Info) -> bool:
     return info.type().strip().lower() in EEG_TYPES and info.channel_format() != pylsl.cf_string
 
 
-def _describe(info: Info) -> Stream:
+def _describe(info: Info) -> StreamDescription:
     xml = pylsl.StreamInlet(info, recover=False).info(REPLY_S).as_xml()
     try:
         root = ElementTree.fromstring(xml)
@@ -195,7 +200,7 @@ def _describe(info: Info) -> Stream:
     if len(listed) != count:  # then which entry is which column is unknown
         listed = [ElementTree.Element("channel")] * count
     labels = [(entry.findtext("label") or entry.findtext("name") or "").strip() for entry in listed]
-    return Stream(
+    return StreamDescription(
         name=info.name(),
         rate_hz=info.nominal_srate(),
         channels=tuple(label or str(column + 1) for column, label in enumerate(labels)),
@@ -219,8 +224,8 @@ def _check(info: Info) -> None:
         )
 
 
-def _several(streams: list[Stream]) -> SeveralStreams:
-    def handle(stream: Stream) -> str:
+def _several(streams: list[StreamDescription]) -> SeveralStreams:
+    def handle(stream: StreamDescription) -> str:
         for kind in ("name", "address", "source_id"):
             value = getattr(stream, kind)
             if value and sum(getattr(other, kind) == value for other in streams) == 1:

@@ -18,11 +18,11 @@ from typing import Any
 import numpy as np
 from pylsl import local_clock
 
-from occipita.acquisition.amplifier import Chunk, NoStream, SeveralStreams, Stream
+from occipita.acquisition.amplifier import Chunk, NoStream, SeveralStreams, StreamDescription
 from occipita.acquisition.labels import name_channels, recall_channels
-from occipita.channels import find_channels, split_names
-from occipita.errors import UserError
-from occipita.lsl import configure
+from occipita.core.channels import find_channels, split_names
+from occipita.core.errors import UserError
+from occipita.system.lsl import configure
 
 WIFI_NOTICE = (
     "Connecting moves this computer's Wi-Fi to the iRecorder's own network. Until you join your "
@@ -57,7 +57,7 @@ def find_irecorders(wait_s: float = 5.0) -> list[str]:
 
 def connect_irecorder(
     name: str | None = None, channels: Sequence[str] | None = None, wait_s: float = 5.0
-) -> IRecorder:
+) -> IRecorderAmplifier:
     """Join the iRecorder with this Wi-Fi name, or else the only one. Show WIFI_NOTICE first.
 
     `channels` names all 32 inputs, renames some (`Oz=POz`, `32=POz`), or picks some.
@@ -70,13 +70,13 @@ def connect_irecorder(
             message = f"Several iRecorders were found. Choose one by name: {', '.join(names)}."
             raise SeveralStreams(message, [_stream(name) for name in names])
         name = names[0]
-    return IRecorder(*_choose(_stream(name), split_names(channels or ())))
+    return IRecorderAmplifier(*_choose(_stream(name), split_names(channels or ())))
 
 
-class IRecorder:
+class IRecorderAmplifier:
     """Stamps samples as they arrive, counts lost packets, and reconnects from its own thread."""
 
-    def __init__(self, stream: Stream, inputs: Sequence[int]) -> None:
+    def __init__(self, stream: StreamDescription, inputs: Sequence[int]) -> None:
         configure()
         self.stream = stream
         self.trouble: str | None = None
@@ -168,10 +168,10 @@ class IRecorder:
                     log.warning("%s", error)
 
 
-def _stream(name: str) -> Stream:
+def _stream(name: str) -> StreamDescription:
     _sdk()
     labels = importlib.import_module("eConEXG.iRecorder.default_config").getChannels(32)
-    return Stream(
+    return StreamDescription(
         name=f"iRe{MODEL}_{name[-2:]}",  # as on the maker's LSL stream, so that profiles suit both
         rate_hz=RATE_HZ,
         channels=(*(labels[index] for index in range(32)), TRIGGER),
@@ -181,7 +181,9 @@ def _stream(name: str) -> Stream:
     )
 
 
-def _choose(stream: Stream, channels: Sequence[str]) -> tuple[Stream, list[int]]:
+def _choose(
+    stream: StreamDescription, channels: Sequence[str]
+) -> tuple[StreamDescription, list[int]]:
     """The stream under the user's names, and the inputs to read."""
     inputs = list(range(32))
     if len(channels) >= len(inputs) or any("=" in name for name in channels):

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from occipita.acquisition.amplifier import Stream
-from occipita.channels import SKIP, normalise, rename, split_names
-from occipita.errors import UserError
-from occipita.folders import data_folder, draft_of
+from occipita.acquisition.amplifier import StreamDescription
+from occipita.core.channels import SKIP, normalise, rename, split_names
+from occipita.core.errors import UserError
+from occipita.system.folders import data_folder, draft_of
 
 
-def name_channels(stream: Stream, channels: Sequence[str]) -> Stream:
+def name_channels(stream: StreamDescription, channels: Sequence[str]) -> StreamDescription:
     """Apply --channels to the stream's own labels, and remember the result."""
     own = replace(stream, channels=stream.own_labels or stream.channels)
     names = rename(own.channels, split_names(channels), own.is_eeg)
@@ -25,7 +25,7 @@ def name_channels(stream: Stream, channels: Sequence[str]) -> Stream:
     return _renamed(own, names)
 
 
-def recall_channels(stream: Stream) -> Stream:
+def recall_channels(stream: StreamDescription) -> StreamDescription:
     """The stream with the names that it was last given, if it was given any."""
     if not (path := _memory(stream)).is_file():
         return stream
@@ -36,7 +36,7 @@ def recall_channels(stream: Stream) -> Stream:
     return _renamed(stream, names) if len(names) == len(stream.channels) else stream
 
 
-def require_labels(stream: Stream) -> None:
+def require_labels(stream: StreamDescription) -> None:
     if not stream.labelled:
         raise UserError(
             f"The stream {stream.name} does not say which electrodes its "
@@ -45,12 +45,12 @@ def require_labels(stream: Stream) -> None:
         )
 
 
-def _renamed(stream: Stream, names: tuple[str, ...]) -> Stream:
+def _renamed(stream: StreamDescription, names: tuple[str, ...]) -> StreamDescription:
     own = stream.channels if names != stream.channels else ()
     return replace(stream, channels=names, own_labels=own, labelled=True)
 
 
-def _memory(stream: Stream) -> Path:
+def _memory(stream: StreamDescription) -> Path:
     """Keyed by the stream's own labels too, so that another montage inherits no names."""
     key = json.dumps([stream.name, stream.host, stream.channels]).encode()
     return data_folder() / "channels" / f"{hashlib.sha256(key).hexdigest()[:16]}.json"

@@ -13,19 +13,19 @@ import numpy as np
 from pylsl import local_clock
 
 from occipita.acquisition import session
-from occipita.acquisition.amplifier import Amplifier, Chunk, Stream
+from occipita.acquisition.amplifier import Amplifier, Chunk, StreamDescription
 from occipita.acquisition.losses import Losses
 from occipita.acquisition.notices import Notices
-from occipita.arrays import Bools, Floats, Ints
-from occipita.channels import find_channels
-from occipita.clock import MAX_GAP_S, Clock, spread
-from occipita.errors import UserError
-from occipita.frames import Frames
-from occipita.lsl import configure
+from occipita.core.arrays import Bools, Floats, Ints
+from occipita.core.channels import find_channels
+from occipita.core.clock import MAX_GAP_S, Clock, spread
+from occipita.core.errors import UserError
+from occipita.core.frames import Frames
+from occipita.core.recording import Control, Event
 from occipita.paradigm import Paradigm
-from occipita.recording import Control, Event
+from occipita.system.lsl import configure
 
-STALE_S = 1.0  # older samples are recorded but not decoded
+OLDEST_DECODED_S = 1.0  # older samples are recorded but not decoded
 STALL_S = 1.5
 OFFSET_EVERY_S = 5.0
 GAP_PIECE_S = 5.0  # of a long gap, handed over at once; more would hold up the heartbeat
@@ -42,7 +42,7 @@ class Batch:
     notices: tuple[str, ...]
 
 
-class Session:
+class Acquisition:
     """Serves one pipeline, and journals all that it hands over, so that replay equals live.
 
     Reading and recording go on however slowly `pull` is called. Without `path`, nothing is saved.
@@ -154,7 +154,7 @@ class Session:
         skipped_s = 0.0
         if self._skips and valid.any():
             oldest_s = (self._handed + int(valid.argmax())) / self.stream.rate_hz
-            if self.time_of(local_clock()) - oldest_s > STALE_S:
+            if self.time_of(local_clock()) - oldest_s > OLDEST_DECODED_S:
                 skipped_s = len(samples) / self.stream.rate_hz
                 controls.append(self.control("skip", skipped_s))
         self._handed += len(samples)
@@ -278,7 +278,7 @@ class Session:
             self._recorder.add_text(session.JOURNAL, local_clock(), session.entry(kind, fields))
 
 
-def _electrodes(stream: Stream, paradigm: Paradigm) -> list[int]:
+def _electrodes(stream: StreamDescription, paradigm: Paradigm) -> list[int]:
     """The columns whose losses count: the paradigm's or, if some are not there, all the EEG."""
     try:
         return find_channels(stream.channels, paradigm.channels)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from occipita.arrays import Bools, Floats
+from occipita.core.arrays import Bools, Floats
 
 DEAD_S = 2.0  # an electrode that is missing for longer has no lost packets: it is off
 

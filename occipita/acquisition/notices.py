@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 from pylsl import local_clock
 
-from occipita.acquisition.amplifier import Stream
+from occipita.acquisition.amplifier import StreamDescription
 
 if TYPE_CHECKING:
-    from occipita.acquisition.live import Session
+    from occipita.acquisition.live import Acquisition
 
 NOTICE_EVERY_S = 5.0
 
@@ -16,7 +16,7 @@ NOTICE_EVERY_S = 5.0
 class Notices:
     """Says each thing once, and sums up losses and skips so that a bad link is no flood."""
 
-    def __init__(self, stream: Stream) -> None:
+    def __init__(self, stream: StreamDescription) -> None:
         self._name = stream.name
         names = f"The columns of {stream.name} are taken as {', '.join(stream.channels)}."
         self._first = [names] if stream.own_labels else []  # they may be from another day
@@ -28,7 +28,7 @@ class Notices:
         self._told_lost_s = self._skipped_s = 0.0
         self._told = -math.inf
 
-    def update(self, live: Session, restarted: bool, skipped_s: float) -> tuple[str, ...]:
+    def update(self, live: Acquisition, restarted: bool, skipped_s: float) -> tuple[str, ...]:
         notices, self._first = self._first, []
         stalled, fault = live.state == "stalled", live.fault
         if stalled and not self._stalled:

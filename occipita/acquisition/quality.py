@@ -9,7 +9,7 @@ import numpy as np
 from scipy.signal import periodogram
 
 from occipita.acquisition.files.units import guess_scale
-from occipita.arrays import Floats
+from occipita.core.arrays import Floats
 from occipita.paradigm import MAINS_HZ
 
 State = Literal["good", "flat", "railed", "mains", "noisy", "impedance", "unknown"]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from occipita.arrays import Bools, Floats
+from occipita.core.arrays import Bools, Floats
 
 COMMON_HZ = (160, 2500, 5000, *(hz * 2**n for hz in (100, 125, 128, 300) for n in range(8)))
 NEAR = 0.01  # an amplifier's clock may be off by this share

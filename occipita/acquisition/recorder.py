@@ -15,9 +15,9 @@ import numpy as np
 
 from occipita.acquisition import xdf
 from occipita.acquisition.xdf import Tag
-from occipita.arrays import Floats
-from occipita.errors import UserError
-from occipita.folders import make_private_folder
+from occipita.core.arrays import Floats
+from occipita.core.errors import UserError
+from occipita.system.folders import make_private_folder
 
 SYNC_S = 0.25
 BOUNDARY_EVERY = 40  # syncs

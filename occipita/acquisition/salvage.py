@@ -11,10 +11,10 @@ from xml.etree import ElementTree
 import numpy as np
 
 from occipita.acquisition import xdf
-from occipita.acquisition.amplifier import Stream
-from occipita.arrays import Floats, Ints
-from occipita.clock import place, spread
-from occipita.recording import Control
+from occipita.acquisition.amplifier import StreamDescription
+from occipita.core.arrays import Floats, Ints
+from occipita.core.clock import place, spread
+from occipita.core.recording import Control
 
 NEAR_S = 2.0  # a gap reaches the journal up to this long after its samples
 STAMP_ERROR_S = 0.04  # less than this, time stamps cannot tell from jitter
@@ -41,13 +41,13 @@ def entries_in(content: bytes) -> list[Any]:
     return entries
 
 
-def stream_of_header(header: bytes) -> Stream | None:
+def stream_of_header(header: bytes) -> StreamDescription | None:
     """The stream as its XDF header describes it, if that is whole."""
     with suppress(ElementTree.ParseError, ValueError, KeyError):
         info = ElementTree.fromstring(header)
         labels = tuple(channel.findtext("label", "") for channel in info.iter("channel"))
         count = int(info.findtext("channel_count", ""))
-        return Stream(
+        return StreamDescription(
             info.findtext("name", ""),
             float(info.findtext("nominal_srate", "")),
             labels if len(labels) == count else _numbered(count),
@@ -56,7 +56,7 @@ def stream_of_header(header: bytes) -> Stream | None:
     return None
 
 
-def stream_of_samples(contents: Sequence[bytes | None]) -> Stream | None:
+def stream_of_samples(contents: Sequence[bytes | None]) -> StreamDescription | None:
     """A stream's shape from its samples alone. Its columns are numbered from 1."""
     counts = [xdf.count_in(content) for content in contents if content]
     if not (sizes := [size // count - 9 for count, size in counts if count]):
@@ -73,7 +73,11 @@ def stream_of_samples(contents: Sequence[bytes | None]) -> Stream | None:
         sizes_seen = np.abs(values[np.isfinite(values) & (values != 0)].astype(float))
         if len(stamps) > 1 and sizes_seen.size and _mostly_within(sizes_seen, least, most):
             rate_hz = _rate_hz(stamps)
-            return Stream("unknown", rate_hz, _numbered(width), dtype=dtype) if rate_hz else None
+            return (
+                StreamDescription("unknown", rate_hz, _numbered(width), dtype=dtype)
+                if rate_hz
+                else None
+            )
     return None
 
 

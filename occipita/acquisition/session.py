@@ -14,17 +14,17 @@ from pydantic import TypeAdapter
 
 from occipita import __version__
 from occipita.acquisition import salvage, xdf
-from occipita.acquisition.amplifier import Stream
+from occipita.acquisition.amplifier import StreamDescription
 from occipita.acquisition.losses import count_losses, describe_missing
 from occipita.acquisition.recorder import Recorder
 from occipita.acquisition.xdf import Tag
-from occipita.arrays import Floats
-from occipita.channels import is_trigger
-from occipita.clock import describe_loss, spread
-from occipita.errors import UserError
-from occipita.frames import Frames
+from occipita.core.arrays import Floats
+from occipita.core.channels import is_trigger
+from occipita.core.clock import describe_loss, spread
+from occipita.core.errors import UserError
+from occipita.core.frames import Frames
+from occipita.core.recording import Command, Control, Event, Recording
 from occipita.paradigm import FLICKER, Paradigm, load_stored_paradigm
-from occipita.recording import Command, Control, Event, Recording
 
 FORMAT = 1
 FORMAT_KEY = "occipita_session"
@@ -37,7 +37,7 @@ SPOILED = "spoiled"  # an event that cancels the earlier cues that it overlaps
 
 @dataclass(frozen=True)
 class Journal:
-    stream: Stream
+    stream: StreamDescription
     paradigm: Paradigm
     settings: dict[str, Any]
     gaps: tuple[tuple[int, int], ...]  # a raw sample's index, and how many were lost before it
@@ -69,7 +69,11 @@ class _Chunks:
 
 
 def start_recorder(
-    path: Path, stream: Stream, paradigm: Paradigm, settings: Mapping[str, Any], stamp: float
+    path: Path,
+    stream: StreamDescription,
+    paradigm: Paradigm,
+    settings: Mapping[str, Any],
+    stamp: float,
 ) -> Recorder:
     """Create the file, with the journal's first entry in it."""
     columns = [{"label": name} for name in (*paradigm.labels, "time_s", "fed_s")]
@@ -256,7 +260,7 @@ def _add_entries(entries: list[tuple[str, Any]], content: bytes) -> bool:
 def _typed(kind: str, fields: dict[str, Any]) -> object:
     match kind:
         case "start":
-            stream = TypeAdapter(Stream).validate_python(fields["stream"])
+            stream = TypeAdapter(StreamDescription).validate_python(fields["stream"])
             return stream, Paradigm.model_validate(fields["paradigm"]), dict(fields["settings"])
         case "gap":
             return int(fields["index"]), int(fields["lost"])
@@ -269,7 +273,9 @@ def _typed(kind: str, fields: dict[str, Any]) -> object:
     return dict(fields)
 
 
-def _start(path: Path, chunks: _Chunks) -> tuple[Stream | None, Paradigm | None, dict[str, Any]]:
+def _start(
+    path: Path, chunks: _Chunks
+) -> tuple[StreamDescription | None, Paradigm | None, dict[str, Any]]:
     """The stream, paradigm and settings. If their entry is damaged, what else gives of them."""
     stream, paradigm, settings = next(iter(chunks.each("start")), (None, None, {}))
     if stream is None and chunks.damaged:
@@ -284,7 +290,7 @@ def _start(path: Path, chunks: _Chunks) -> tuple[Stream | None, Paradigm | None,
 
 
 def _start_notes(
-    chunks: _Chunks, stream: Stream | None, paradigm: Paradigm | None
+    chunks: _Chunks, stream: StreamDescription | None, paradigm: Paradigm | None
 ) -> tuple[str, ...]:
     if chunks.each("start"):
         return ()
@@ -326,7 +332,7 @@ def _spoils(new: Event, old: Event, paradigm: Paradigm | None) -> bool:
     return new.text == SPOILED and is_cue and overlap
 
 
-def _triggers(eeg: Floats, stream: Stream) -> list[Event]:
+def _triggers(eeg: Floats, stream: StreamDescription) -> list[Event]:
     """Each change of a trigger column to a code, named as in the iRecorder's own files."""
     events = []
     for column, label in enumerate(stream.channels):
@@ -338,7 +344,7 @@ def _triggers(eeg: Floats, stream: Stream) -> list[Event]:
     return events
 
 
-def _eeg_header(stream: Stream) -> ElementTree.Element:
+def _eeg_header(stream: StreamDescription) -> ElementTree.Element:
     """The stream's own description, with the labels that the session used."""
     blank = ("",) * len(stream.channels)
     columns = zip(stream.channels, stream.types or blank, stream.units or blank, strict=True)

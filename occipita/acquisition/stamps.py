@@ -8,7 +8,7 @@ import numpy as np
 
 from occipita.acquisition.epoch import FOREIGN_S, Epoch
 from occipita.acquisition.rate import DEDUCED_SHARE, NEAR, fit_rate, is_deduced, measure_rate
-from occipita.arrays import Floats
+from occipita.core.arrays import Floats
 
 WINDOWS_S = (2.0, 4.0, 8.0, 16.0, 32.0)  # the shortest that leaves no doubt decides
 REVIEW_EVERY_S = 0.25

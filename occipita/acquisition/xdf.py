@@ -15,8 +15,8 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from occipita.arrays import Bools, Floats
-from occipita.text import NOT_XML
+from occipita.core.arrays import Bools, Floats
+from occipita.core.text import NOT_XML
 
 MAGIC = b"XDF:"
 BOUNDARY_MARK = bytes.fromhex("43a546dccbf5410fb30ed5467383cbe4")

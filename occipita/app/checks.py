@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from occipita.acquisition.amplifier import Amplifier, Stream
-from occipita.acquisition.live import Session
+from occipita.acquisition.amplifier import Amplifier, StreamDescription
+from occipita.acquisition.live import Acquisition
 from occipita.acquisition.quality import Quality, assess
-from occipita.app.simulator import is_simulated
-from occipita.arrays import Floats
-from occipita.channels import find_channels, posterior
-from occipita.errors import UserError
-from occipita.frames import join_frames
+from occipita.app.simulator.amplifier import is_simulated
+from occipita.core.arrays import Floats
+from occipita.core.channels import find_channels, posterior
+from occipita.core.errors import UserError
+from occipita.core.frames import join_frames
 from occipita.paradigm import Paradigm
 from occipita.stimulus.display_check import check_display
 from occipita.stimulus.photodiode import FLASHES, measure_latency
@@ -114,9 +114,11 @@ def signal_findings(
     return findings + (_profile_findings(samples, stream, paradigm, profile) if profile else [])
 
 
-def _listen(amplifier: Amplifier, paradigm: Paradigm, listen_s: float) -> tuple[Session, Floats]:
+def _listen(
+    amplifier: Amplifier, paradigm: Paradigm, listen_s: float
+) -> tuple[Acquisition, Floats]:
     """A closed session, and its samples. It ends early if its rate proves to be wrong."""
-    with closing(Session(amplifier, paradigm)) as session:
+    with closing(Acquisition(amplifier, paradigm)) as session:
         parts, deadline_s = [session.pull(0.1).samples], monotonic() + listen_s + PATIENCE_S
         while session.time_s < listen_s and monotonic() < deadline_s and not session.wrong_rate:
             parts.append(session.pull(0.1).samples)
@@ -124,7 +126,7 @@ def _listen(amplifier: Amplifier, paradigm: Paradigm, listen_s: float) -> tuple[
 
 
 def _profile_findings(
-    samples: Floats, stream: Stream, paradigm: Paradigm, profile: Profile
+    samples: Floats, stream: StreamDescription, paradigm: Paradigm, profile: Profile
 ) -> list[Finding]:
     """What the decoder would tell the operator about this EEG."""
     from occipita.decoder.pipeline import Pipeline
@@ -169,7 +171,7 @@ def photodiode_findings(
         if (reader := open_reader(presenter.source_id, PATIENCE_S)) is None:
             raise UserError("The presenter's stream was not found. Let LSL through the firewall.")
         stack.callback(reader.close)
-        session = stack.enter_context(closing(Session(amplifier, FLASHES)))
+        session = stack.enter_context(closing(Acquisition(amplifier, FLASHES)))
         if accepted:
             presenter.allow_flicker()
         presenter.show(Scene(flicker=True, title="Hold the photodiode on the square"))

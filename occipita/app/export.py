@@ -6,11 +6,11 @@ from pathlib import Path
 from occipita.acquisition.files.read import Contents
 from occipita.acquisition.files.write import write_bids, write_file
 from occipita.acquisition.session import read_journal
-from occipita.errors import UserError
-from occipita.events import cues_of, flickers_of
-from occipita.folders import check_writable
+from occipita.core.errors import UserError
+from occipita.core.recording import Event
 from occipita.paradigm import FLICKER, Paradigm
-from occipita.recording import Event
+from occipita.paradigm.events import cues_of, flickers_of
+from occipita.system.folders import check_writable
 
 
 def export_contents(

@@ -11,11 +11,11 @@ import numpy as np
 from occipita.acquisition.files.read import Contents
 from occipita.acquisition.losses import count_losses, describe_missing
 from occipita.acquisition.quality import assess
-from occipita.channels import find_channels, is_eeg, posterior
-from occipita.errors import UserError
-from occipita.events import PULSE_S, cues_of, frames_of
+from occipita.core.channels import find_channels, is_eeg, posterior
+from occipita.core.errors import UserError
+from occipita.core.recording import Event, Recording
 from occipita.paradigm import FLICKER, IDLE, Paradigm, paradigm_toml
-from occipita.recording import Event, Recording
+from occipita.paradigm.events import PULSE_S, cues_of, frames_of
 
 LOOK_S = 4.0
 LOOKS = 15  # stretches of LOOK_S, spread over the recording, that its electrodes are judged on

@@ -13,10 +13,10 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from occipita.app.engine.messages import IRecorder, Outputs, Settings, Simulated, Stream
 from occipita.communication.phrasebook import Phrasebook
-from occipita.errors import UserError
-from occipita.folders import data_folder, dated_folder, draft_of, make_private_folder
+from occipita.core.errors import UserError
 from occipita.paradigm import load_paradigm
 from occipita.stimulus.settings import FIRST_MONITOR
+from occipita.system.folders import data_folder, dated_folder, draft_of, make_private_folder
 
 SIMULATED = "Simulated participant"  # has its own folder, so that its EEG is never a person's
 MAX_NAME = 40
@@ -127,7 +127,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Participant:
+class ParticipantFolder:
     folder: Path
 
     @property
@@ -179,16 +179,16 @@ class Participant:
         return dated_folder(self.folder / "profiles", Path(paradigm).stem + remark)
 
 
-def list_participants() -> list[Participant]:
+def list_participants() -> list[ParticipantFolder]:
     """The one seen last comes first."""
     seen = []
     for folder in _home().glob("*/"):
         with suppress(FileNotFoundError):  # deleted meanwhile
             seen.append((-folder.stat().st_mtime_ns, folder.name, folder))
-    return [Participant(folder) for *_, folder in sorted(seen)]
+    return [ParticipantFolder(folder) for *_, folder in sorted(seen)]
 
 
-def create_participant(name: str) -> Participant:
+def create_participant(name: str) -> ParticipantFolder:
     name = " ".join(name.split())
     if not name:
         raise UserError("Type a name or a code for the participant.")
@@ -201,11 +201,11 @@ def create_participant(name: str) -> Participant:
     if name.casefold() in map(str.casefold, taken):
         raise UserError(f'"{name}" is taken. Choose them from the list, or type another name.')
     make_private_folder(_home() / name, exist_ok=False)
-    return Participant(_home() / name)
+    return ParticipantFolder(_home() / name)
 
 
-def simulated_participant() -> Participant:
-    return Participant(_home() / SIMULATED)
+def simulated_participant() -> ParticipantFolder:
+    return ParticipantFolder(_home() / SIMULATED)
 
 
 def command_line_sessions() -> list[Entry]:

@@ -5,14 +5,14 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from occipita.calibration.cohort import PEOPLE, settings_for, simulated_people
-from occipita.calibration.source import Source, pretrain, require_unused, save_source
+from occipita.calibration.network.cohort import PEOPLE, settings_for, simulated_people
+from occipita.calibration.network.source import Source, pretrain, require_unused, save_source
 from occipita.calibration.trisdann import PAPER
+from occipita.core.errors import UserError
 from occipita.decoder.signal import Trial
-from occipita.errors import UserError
 from occipita.evaluation.study.sources import SIMULATED, Cohort, Data, open_cohort
 from occipita.paradigm import check_usable, load_paradigm
-from occipita.progress import Progress, silent
+from occipita.system.progress import Progress, silent
 
 
 def pretrain_to(

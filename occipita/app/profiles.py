@@ -10,19 +10,14 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from occipita.acquisition.files.read import read_recording, trial_files
-from occipita.decoder.profile import (
-    Profile,
-    load_profile,
-    load_recordings,
-    save_profile,
-    without_target,
-)
-from occipita.errors import UserError
+from occipita.calibration.store.folder import load_profile, load_recordings, save_profile
+from occipita.core.errors import UserError
+from occipita.core.recording import Recording
+from occipita.decoder.profile import Profile, without_target
 from occipita.evaluation.report import calibration_report
-from occipita.folders import check_writable
 from occipita.paradigm import Paradigm, check_usable, load_paradigm
-from occipita.progress import Progress, silent
-from occipita.recording import Recording
+from occipita.system.folders import check_writable
+from occipita.system.progress import Progress, silent
 
 
 def check_new_profile(folder: Path, overwrite: bool = False) -> None:
@@ -143,7 +138,7 @@ def _is_among(recording: Recording, others: Sequence[Recording]) -> bool:
 
 def check_source(source: Path | None, paradigm: Paradigm, network: str) -> None:
     """Refuse a wrong name or source now, rather than after the trials or the first fit."""
-    from occipita.calibration.adapt import open_source
+    from occipita.calibration.network.adapt import open_source
     from occipita.models.network import check_network
 
     check_network(network)

@@ -11,22 +11,23 @@ from threadpoolctl import threadpool_limits
 
 from occipita.acquisition.files.read import read_contents
 from occipita.acquisition.session import Journal, read_journal
-from occipita.app.limits import check_decoder, check_settings
+from occipita.app.engine.limits import check_decoder, check_settings
 from occipita.app.profiles import differences, paradigm_for
-from occipita.app.replay_selections import as_interpreted, as_recorded
-from occipita.app.results import Results, check_replay_output, name_of_paradigm
-from occipita.app.selections import Selection, read_records
-from occipita.app.signal_notes import SignalNotes
+from occipita.app.results.folder import Results, check_replay_output, name_of_paradigm
+from occipita.app.results.replay_selections import as_interpreted, as_recorded
+from occipita.app.results.selections import Selection, read_records
+from occipita.app.results.signal_notes import SignalNotes
+from occipita.calibration.store.folder import load_profile
 from occipita.communication.board import Utterance
 from occipita.communication.interpreter import Interpreter
+from occipita.core.errors import UserError
+from occipita.core.recording import Control, Cue, Recording
 from occipita.decoder import pipeline
-from occipita.decoder.profile import Profile, load_profile
+from occipita.decoder.profile import Profile
 from occipita.decoder.steps import Steps
-from occipita.errors import UserError
-from occipita.events import cues_of
 from occipita.paradigm import Paradigm, load_paradigm
-from occipita.progress import Progress, silent
-from occipita.recording import Control, Cue, Recording
+from occipita.paradigm.events import cues_of
+from occipita.system.progress import Progress, silent
 
 DECODED_OTHERWISE = (
     "The commands are those that the session sent. Decoded again, as by a later version, its EEG "

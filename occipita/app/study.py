@@ -2,18 +2,18 @@
 
 from pathlib import Path
 
-from occipita.errors import UserError
+from occipita.core.errors import UserError
 from occipita.evaluation.study.report import FILES, Report
 from occipita.evaluation.study.runner import run_study
 from occipita.evaluation.study.spec import load_study
-from occipita.folders import (
+from occipita.system.folders import (
     check_writable,
     data_folder,
     dated_folder,
     exclusive,
     make_private_folder,
 )
-from occipita.progress import Progress, silent
+from occipita.system.progress import Progress, silent
 
 
 def study_to(

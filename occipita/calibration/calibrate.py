@@ -6,21 +6,21 @@ from dataclasses import replace
 from pathlib import Path
 
 from occipita.calibration import heldout
-from occipita.calibration.evidence import align_sittings, fit_evidence
+from occipita.calibration.evidence.fit import align_sittings, fit_evidence
+from occipita.calibration.evidence.timing import USUAL_LATENCY_S
 from occipita.calibration.heldout import HeldOut, hold_out
-from occipita.calibration.timing import USUAL_LATENCY_S
 from occipita.calibration.trials import Fold, trials_of, window_ends
-from occipita.decoder.evidence import EvidenceScorer
+from occipita.core.errors import UserError
+from occipita.core.recording import Recording
+from occipita.decoder.evidence.model import EvidenceModel
+from occipita.decoder.evidence.scorer import EvidenceScorer
 from occipita.decoder.fusion import DECODERS, Fusion, fuse
-from occipita.decoder.model import EvidenceModel
 from occipita.decoder.network import NetworkScorer
 from occipita.decoder.profile import Profile
 from occipita.decoder.signal import Trial
 from occipita.decoder.verdict import Verdict
-from occipita.errors import UserError
 from occipita.paradigm import Paradigm
-from occipita.progress import Progress, silent
-from occipita.recording import Recording
+from occipita.system.progress import Progress, silent
 
 EARLIER_TRIALS = 4  # a class: the newest that a refresh keeps using
 
@@ -123,7 +123,9 @@ def _with_network(
     progress: Progress,
 ) -> Profile:
     """Adapt the network, and choose its share on the one fold that it is at first kept from."""
-    from occipita.calibration.adapt import adapt  # torch, which the evidence model does without
+    from occipita.calibration.network.adapt import (
+        adapt,  # torch, which the evidence model does without
+    )
 
     paradigm, verdict, (train, test) = profile.paradigm, profile.verdict, fold
     classes = [paradigm.classes.index(name) for name in verdict.classes]

@@ -8,15 +8,15 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import bdtrc, log_softmax
 
-from occipita.arrays import Floats, Ints
 from occipita.calibration.trials import Fold, split_trials, stretches_of, window_ends
-from occipita.decoder.evidence import Evidence
+from occipita.core.arrays import Floats, Ints
+from occipita.core.errors import UserError
+from occipita.decoder.evidence.scorer import Evidence
 from occipita.decoder.fusion import Fusion, fuse
 from occipita.decoder.gate import SHORTEST_STEPS, Gate, threshold_of
 from occipita.decoder.signal import RATE_HZ, STEP, STEP_S, Trial
 from occipita.decoder.spans import span_lengths
 from occipita.decoder.verdict import SLOW_S, TargetVerdict
-from occipita.errors import UserError
 from occipita.paradigm import Paradigm
 
 FOLDS = 3

@@ -5,12 +5,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from occipita.arrays import Ints
-from occipita.decoder.frontend import prepare
+from occipita.core.arrays import Ints
+from occipita.core.recording import Recording
+from occipita.decoder.preprocessing.preprocessor import prepare
 from occipita.decoder.signal import LATENCY_S, RATE_HZ, STEP, STEP_S, Signal, Trial
-from occipita.events import cues_of
 from occipita.paradigm import Paradigm
-from occipita.recording import Recording
+from occipita.paradigm.events import cues_of
 
 LEAD_S = 0.8
 SHORTEST_S = 0.5

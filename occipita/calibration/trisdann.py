@@ -14,16 +14,16 @@ from scipy.spatial.distance import pdist, squareform
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
-from occipita.arrays import Floats, Ints
+from occipita.core.arrays import Floats, Ints
 from occipita.models.network import Network
-from occipita.progress import Progress, silent
+from occipita.system.progress import Progress, silent
 
 Draw = Callable[[int, np.random.Generator], tuple[Floats, Ints]]
 """Gives that many float32 windows (n, channels, samples), and their labels (n,)."""
 
 
 @dataclass(frozen=True)
-class Stage:
+class TrainingStage:
     """A run of Adam. Its length is in steps, never in seconds, so that results repeat."""
 
     rate: float
@@ -37,10 +37,10 @@ class Stage:
 
 
 @dataclass(frozen=True)
-class Settings:
-    pretrain: Stage
-    align: Stage
-    fine_tune: Stage
+class TrainingSettings:
+    pretrain: TrainingStage
+    align: TrainingStage
+    fine_tune: TrainingStage
     dropout: float | None = None  # None: the backbone's own
     domain_weight: float = 0.5
     wide_start: bool = False  # whether the filters start as wide as the targets' harmonics
@@ -49,11 +49,13 @@ class Settings:
 
 
 # The paper counts epochs and never gives their size. Here one is ten steps.
-PAPER = Settings(Stage(1e-2, 256, 2500), Stage(1e-4, 256, 600), Stage(1e-5, 64, 400))
-_BRISK = Stage(
+PAPER = TrainingSettings(
+    TrainingStage(1e-2, 256, 2500), TrainingStage(1e-4, 256, 600), TrainingStage(1e-5, 64, 400)
+)
+_BRISK = TrainingStage(
     6e-3, 64, 3000, anneal=True, filter_pace=4, fan_in=200, weight_decay=0, prior_weight=1e-5
 )
-PRODUCT = Settings(
+PRODUCT = TrainingSettings(
     _BRISK,
     replace(_BRISK, rate=1e-3, batch=32, steps=30, anneal=False),
     replace(_BRISK, steps=300, filter_pace=8),
@@ -67,7 +69,7 @@ PRODUCT = Settings(
 def train(
     network: Network,
     draw: Draw,
-    stage: Stage,
+    stage: TrainingStage,
     seed: int = 0,
     progress: Progress = silent,
     name: str = "Training the network",
@@ -88,7 +90,7 @@ def align(
     network: Network,
     source: Draw,
     target: Draw,
-    stage: Stage,
+    stage: TrainingStage,
     domain_weight: float = 0.5,
     seed: int = 0,
     progress: Progress = silent,
@@ -173,7 +175,7 @@ def _optimise(
     network: Network,
     weights: Iterable[nn.Parameter],
     loss: Callable[[], Tensor],
-    stage: Stage,
+    stage: TrainingStage,
     report: Callable[[float], None],
 ) -> None:
     """Step `weights` and the front end. Leaves the network on the CPU, in evaluation mode."""

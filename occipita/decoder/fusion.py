@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from occipita.arrays import Floats
-from occipita.decoder.evidence import Evidence, EvidenceScorer
+from occipita.core.arrays import Floats
+from occipita.decoder.evidence.scorer import Evidence, EvidenceScorer
 from occipita.decoder.signal import Scorer, Signal
 from occipita.decoder.spans import BLOCK, Spans
 

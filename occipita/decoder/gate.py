@@ -5,11 +5,11 @@ from bisect import bisect_right
 
 import numpy as np
 
-from occipita.arrays import Floats, Ints
-from occipita.decoder.evidence import UNLIKE_A_LINE, Evidence
+from occipita.core.arrays import Floats, Ints
+from occipita.core.recording import Command
+from occipita.decoder.evidence.scorer import UNLIKE_A_LINE, Evidence
 from occipita.decoder.signal import STEP_S
 from occipita.decoder.spans import USUAL_LONGEST
-from occipita.decoder.steps import Command
 
 DEFAULT_BUDGET_PER_MIN = 0.1
 AIM = 1 / 3  # of the budget, which is a ceiling

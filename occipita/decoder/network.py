@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from occipita.arrays import Floats
+from occipita.core.arrays import Floats
+from occipita.core.errors import UserError
 from occipita.decoder.signal import STEP, Signal
-from occipita.errors import UserError
 
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 LARGEST_WEIGHT = 1e6  # trained ones are far smaller, and half of all random bytes are larger

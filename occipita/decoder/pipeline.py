@@ -6,23 +6,23 @@ from itertools import chain
 
 import numpy as np
 
-from occipita.arrays import Floats
-from occipita.decoder.evidence import EvidenceScorer
-from occipita.decoder.frontend import FrontEnd
+from occipita.core.arrays import Floats
+from occipita.core.errors import UserError
+from occipita.core.frames import Frames
+from occipita.core.recording import Command, Control, Recording
+from occipita.decoder.evidence.model import EvidenceModel
+from occipita.decoder.evidence.scorer import EvidenceScorer
 from occipita.decoder.fusion import Fusion
 from occipita.decoder.gate import Gate
-from occipita.decoder.model import EvidenceModel
 from occipita.decoder.network import NetworkScorer
+from occipita.decoder.preprocessing.preprocessor import Preprocessor
+from occipita.decoder.preprocessing.profile_match import ProfileMatch
 from occipita.decoder.profile import Profile
-from occipita.decoder.profile_match import ProfileMatch
 from occipita.decoder.signal import STEP, STEP_S, Scorer
-from occipita.decoder.steps import Command, Steps, join_steps
-from occipita.errors import UserError
-from occipita.events import frames_of
-from occipita.frames import Frames
+from occipita.decoder.steps import Steps, join_steps
 from occipita.paradigm import Paradigm
-from occipita.progress import Progress, silent
-from occipita.recording import Control, Recording
+from occipita.paradigm.events import frames_of
+from occipita.system.progress import Progress, silent
 
 REPLAY_BLOCK_S = 10.0
 OPENING_STEPS = 50  # of a recording made under lights already on, where a gaze is not yet a choice
@@ -61,7 +61,7 @@ class Pipeline:
         if model.covariance is not None and model.use is not None:
             match = ProfileMatch(model.covariance, model.use, paradigm.channels)
             self._notices.append(match.notices)
-        self._front = FrontEnd(paradigm, channels, rate_hz, match)
+        self._front = Preprocessor(paradigm, channels, rate_hz, match)
         self._gate = Gate(paradigm.labels, self._fusion.evidence.lengths, caution)
         self._gate.wait(OPENING_STEPS)
         self._rate_hz = rate_hz

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from occipita.arrays import Floats
+from occipita.core.arrays import Floats
 
 RATE_HZ = 250.0
 STEP = 10  # samples between windows

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from occipita.arrays import Floats, Ints
+from occipita.core.arrays import Floats, Ints
 from occipita.decoder.signal import STEP_S
 
 LENGTHS = (4, 7, 10, 14, 19, 25, 33, 44, 60, 80, 110, 150, 190)  # steps: 0.16 to 7.6 s

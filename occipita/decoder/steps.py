@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from occipita.arrays import Bools, Floats
-from occipita.recording import Command
+from occipita.core.arrays import Bools, Floats
+from occipita.core.recording import Command
 
 
 @dataclass(frozen=True)

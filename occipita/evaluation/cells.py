@@ -1,6 +1,6 @@
 """Keep users' text from running as a formula when a CSV file is opened in a spreadsheet."""
 
-from occipita.text import escape, is_formula
+from occipita.core.text import escape, is_formula
 
 
 def as_text(text: str) -> str:

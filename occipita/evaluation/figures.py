@@ -8,7 +8,7 @@ import numpy as np
 from markupsafe import Markup
 from numpy.typing import ArrayLike
 
-from occipita.arrays import Floats
+from occipita.core.arrays import Floats
 from occipita.evaluation.page import draw
 
 

@@ -10,10 +10,9 @@ from typing import Literal
 
 import numpy as np
 
-from occipita.arrays import Floats, Ints
-from occipita.decoder.steps import Command
+from occipita.core.arrays import Floats, Ints
+from occipita.core.recording import Command, Cue
 from occipita.paradigm import IDLE
-from occipita.recording import Cue
 
 LINGER_S = 0.5  # a target's command may come this long after its cue ends
 LEAD_S = 2.0  # a command this soon before a cue counts for that cue, right or wrong
@@ -21,7 +20,7 @@ GAZE_SHIFT_S = 0.5  # added to each selection in the ITR, as is usual for SSVEP
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CueOutcome:
     """A cue and the presses that count for it. A target's cue is judged by the first."""
 
     cue: Cue
@@ -51,7 +50,7 @@ class Outcome:
 class Performance:
     """Figures are None where there is nothing to compute them from."""
 
-    outcomes: tuple[Outcome, ...]
+    outcomes: tuple[CueOutcome, ...]
     trials: int  # cues of a target
     hits: int
     wrong: int
@@ -88,7 +87,7 @@ def judge(commands: Iterable[Command], cues: Iterable[Cue], targets: int) -> Per
         if command.kind == "press":
             owned[_owner(command, ordered)].append(command)
 
-    outcomes = tuple(Outcome(cue, tuple(owned[index])) for index, cue in enumerate(ordered))
+    outcomes = tuple(CueOutcome(cue, tuple(owned[index])) for index, cue in enumerate(ordered))
     trials = [outcome for outcome in outcomes if outcome.cue.label != IDLE]
     rests = [outcome for outcome in outcomes if outcome.cue.label == IDLE]
     results = [trial.result for trial in trials]

@@ -18,7 +18,7 @@ _TEMPLATES = Environment(
 
 
 @dataclass(frozen=True)
-class Tile:
+class ReportTile:
     """A headline figure."""
 
     label: str
@@ -27,7 +27,7 @@ class Tile:
 
 
 @dataclass(frozen=True)
-class Section:
+class ReportSection:
     """A card that holds a figure or a table. Two share a row unless one is `wide`."""
 
     title: str
@@ -41,9 +41,9 @@ def page(
     subtitle: str,
     *,
     lead: str = "",
-    tiles: Sequence[Tile] = (),
+    tiles: Sequence[ReportTile] = (),
     notes: Sequence[str] = (),
-    sections: Sequence[Section] = (),
+    sections: Sequence[ReportSection] = (),
 ) -> str:
     return _TEMPLATES.get_template("page.html").render(
         title=title,

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from occipita.decoder.verdict import SLOW_S, Verdict
 from occipita.evaluation import figures
-from occipita.evaluation.online import LINGER_S, Outcome
-from occipita.evaluation.page import Section, Tile, page, table
-from occipita.evaluation.session import Session
+from occipita.evaluation.online import LINGER_S, CueOutcome
+from occipita.evaluation.page import ReportSection, ReportTile, page, table
+from occipita.evaluation.result import SessionResult
 from occipita.evaluation.timeline import timeline
 from occipita.evaluation.wording import UNKNOWN, clock, counted, detail, figure, length
 from occipita.paradigm import Paradigm
@@ -49,9 +49,11 @@ def calibration_report(
     latency = "" if verdict.latency_s is None else f"latency {1000 * verdict.latency_s:.0f} ms"
     tiles = [
         *_gaze_tiles(verdict),
-        Tile("Expected response", figure(verdict.response_s, "{:.2f} s"), "from gaze to command"),
+        ReportTile(
+            "Expected response", figure(verdict.response_s, "{:.2f} s"), "from gaze to command"
+        ),
         _window_tile(verdict.window_accuracy, paradigm),
-        Tile("Flicker phase", "Locked" if verdict.phase_locked else "Not used", latency),
+        ReportTile("Flicker phase", "Locked" if verdict.phase_locked else "Not used", latency),
     ]
     responses = [np.nan if target.response_s is None else target.response_s for target in targets]
     setup = {"amplifier": profile.amplifier, "screen_refresh_hz": profile.refresh_hz}
@@ -61,12 +63,12 @@ def calibration_report(
             [target.label for target in targets],
             verdict.command_confusion,
         ),
-        Section(
+        ReportSection(
             "Strength of each target",
             figures.bars(labels, [t.strength_db for t in targets], form="{:.1f} dB", flagged=weak),
             "The response's power over the background's, in one window.",
         ),
-        Section(
+        ReportSection(
             "Expected response time",
             figures.bars(labels, responses, form="{:.2f} s", flagged=weak),
             "From looking at a target to its command. Shorter is better.",
@@ -86,21 +88,21 @@ def calibration_report(
     )
 
 
-def session_report(session: Session) -> str:
+def session_report(session: SessionResult) -> str:
     summary, paradigm, performance = session.summary(), session.paradigm, session.performance
     sections = []
     if len(session.steps):
         caption = "Evidence builds up in a target's lane, and a command is sent when it is full."
         body = timeline(session.steps, paradigm, performance)
-        sections.append(Section("Timeline", body, caption, wide=True))
+        sections.append(ReportSection("Timeline", body, caption, wide=True))
     by_cue = performance.confusion(paradigm.labels)
     sections += _command_sections(list(by_cue), paradigm.labels, list(by_cue.values()))
     counts = summary["commands_by_label"]
     body = figures.bars(list(counts), list(counts.values()), form="{:,}")
-    sections.append(Section("Commands by target", body, "How often each target was chosen."))
+    sections.append(ReportSection("Commands by target", body, "How often each target was chosen."))
     if trials := [outcome for outcome in performance.outcomes if outcome.result != "quiet"]:
         header = ["Time", "Cue", "Result", "Sent", "Response"]
-        sections.append(Section("Trials", table(header, map(_trial_row, trials))))
+        sections.append(ReportSection("Trials", table(header, map(_trial_row, trials))))
     if _shows_windows(session):
         cued, shares = list(session.confusion), list(session.confusion.values())
         sections.append(_window_section(cued, paradigm.classes, shares, paradigm))
@@ -116,29 +118,33 @@ def session_report(session: Session) -> str:
     )
 
 
-def _session_tiles(session: Session, summary: Mapping[str, Any]) -> list[Tile]:
+def _session_tiles(session: SessionResult, summary: Mapping[str, Any]) -> list[ReportTile]:
     found, tiles = session.performance, []
     if found.trials:
         tiles += [
-            Tile("Hits", figure(found.hit_rate, "{:.0%}"), f"{found.hits} of {found.trials} cues"),
-            Tile("Response", figure(found.response_s, "{:.2f} s"), "median, from the cue"),
-            Tile("Transfer rate", figure(found.itr_bits_per_min, "{:.0f}"), "bits a minute (ITR)"),
+            ReportTile(
+                "Hits", figure(found.hit_rate, "{:.0%}"), f"{found.hits} of {found.trials} cues"
+            ),
+            ReportTile("Response", figure(found.response_s, "{:.2f} s"), "median, from the cue"),
+            ReportTile(
+                "Transfer rate", figure(found.itr_bits_per_min, "{:.0f}"), "bits a minute (ITR)"
+            ),
         ]
     else:
         usable = float(session.steps.valid.mean()) if len(session.steps) else None
         tiles += [
-            Tile("Commands", f"{summary['commands']:,}", f"in {length(session.duration_s)}"),
-            Tile("Usable signal", figure(usable, "{:.1%}"), "free of gaps and artefacts"),
+            ReportTile("Commands", f"{summary['commands']:,}", f"in {length(session.duration_s)}"),
+            ReportTile("Usable signal", figure(usable, "{:.1%}"), "free of gaps and artefacts"),
         ]
     if found.idle_s:
         over = f"{found.false_commands} in {length(found.idle_s)} of idle"
-        tiles.append(Tile("False commands/min", f"{found.false_per_min:.2f}", over))
+        tiles.append(ReportTile("False commands/min", f"{found.false_per_min:.2f}", over))
     if _shows_windows(session):
         tiles.append(_window_tile(summary["accuracy"]["window_accuracy"], session.paradigm))
     return tiles
 
 
-def _shows_windows(session: Session) -> bool:
+def _shows_windows(session: SessionResult) -> bool:
     """Whether single windows say how good the decoder is.
 
     A cue that ends at its command, as a live one does, holds little but the gaze on its way.
@@ -152,17 +158,19 @@ def _shows_windows(session: Session) -> bool:
     return session.kind == "replay" and whole and bool(session.confusion)
 
 
-def _gaze_tiles(verdict: Verdict) -> list[Tile]:
+def _gaze_tiles(verdict: Verdict) -> list[ReportTile]:
     """What was counted and, where it says more, what is expected."""
     held = f"of gazes held up to {SLOW_S:g} s"
-    expected = Tile("Expected hits", f"{verdict.expected_hit_rate:.0%}", held)
+    expected = ReportTile("Expected hits", f"{verdict.expected_hit_rate:.0%}", held)
     if not (counts := verdict.counts):
         return [expected]
-    counted_hits = Tile("Hits", f"{counts.right} of {counts.total}", "held-out gazes, counted")
+    counted_hits = ReportTile(
+        "Hits", f"{counts.right} of {counts.total}", "held-out gazes, counted"
+    )
     return [counted_hits, expected] if verdict.expects_more else [counted_hits]
 
 
-def _trial_row(outcome: Outcome) -> list[str]:
+def _trial_row(outcome: CueOutcome) -> list[str]:
     return [
         clock(outcome.cue.start_s),
         outcome.cue.label,
@@ -188,33 +196,33 @@ def _subtitle(paradigm: Paradigm, name: str | None, *facts: str) -> str:
     return " · ".join([described, electrodes, *facts, f"reported {datetime.now():%Y-%m-%d %H:%M}"])
 
 
-def _window_tile(accuracy: float, paradigm: Paradigm) -> Tile:
-    return Tile("Window accuracy", f"{accuracy:.0%}", f"from {paradigm.window_s:g} s of EEG")
+def _window_tile(accuracy: float, paradigm: Paradigm) -> ReportTile:
+    return ReportTile("Window accuracy", f"{accuracy:.0%}", f"from {paradigm.window_s:g} s of EEG")
 
 
 def _command_sections(
     cued: Sequence[str], labels: Sequence[str], counts: Sequence[Sequence[int]] | None
-) -> list[Section]:
+) -> list[ReportSection]:
     """`counts` are (cued, labels + 1), with the cues that got no command last."""
     if not counts:
         return []
     body = figures.count_matrix(cued, [*labels, NO_COMMAND], counts)
     caption = "Each row is a cue: how many of its trials gave each command first."
-    return [Section("Cues and their commands", body, caption, wide=len(labels) >= 20)]
+    return [ReportSection("Cues and their commands", body, caption, wide=len(labels) >= 20)]
 
 
 def _window_section(
     cued: Sequence[str], decoded: Sequence[str], shares: ArrayLike, paradigm: Paradigm
-) -> Section:
+) -> ReportSection:
     caption = (
         f"The percentage of each cue's {paradigm.window_s:g} s windows that favour each class. "
         "A command adds up many windows, so it is wrong far less often than one alone."
     )
     body = figures.matrix(cued, decoded, shares)
-    return Section("Single windows", body, caption, wide=len(decoded) > 20)
+    return ReportSection("Single windows", body, caption, wide=len(decoded) > 20)
 
 
-def _network_sections(verdict: Verdict) -> list[Section]:
+def _network_sections(verdict: Verdict) -> list[ReportSection]:
     """Differences only: these come from fewer trials than the window accuracy does."""
     accuracy = verdict.accuracy_by_decoder
     others = {name: share for name, share in accuracy.items() if name != "evidence"}
@@ -225,10 +233,10 @@ def _network_sections(verdict: Verdict) -> list[Section]:
         for name, share in others.items()
     ]
     caption = "Right windows, less the evidence model's, on the trials that neither had seen."
-    return [Section("What the network adds", table([], rows), caption)]
+    return [ReportSection("What the network adds", table([], rows), caption)]
 
 
-def _filter_sections(verdict: Verdict, paradigm: Paradigm) -> list[Section]:
+def _filter_sections(verdict: Verdict, paradigm: Paradigm) -> list[ReportSection]:
     if not verdict.filters_hz:
         return []
     top_hz = max(*(centre + 3 * sigma for centre, sigma in verdict.filters_hz), *paradigm.hz)
@@ -239,13 +247,13 @@ def _filter_sections(verdict: Verdict, paradigm: Paradigm) -> list[Section]:
     }
     body = figures.lines(gains, "Frequency (Hz)", "Gain", y_range=(0, 1), marks=paradigm.hz)
     caption = "The network's Gabor filters after adaptation. Triangles mark the targets."
-    return [Section("Learned filters", body, caption)]
+    return [ReportSection("Learned filters", body, caption)]
 
 
-def _setup_section(paradigm: Paradigm, entries: Mapping[str, Any]) -> Section:
+def _setup_section(paradigm: Paradigm, entries: Mapping[str, Any]) -> ReportSection:
     rows = [
         ("Frequencies", ", ".join(f"{hz:g}" for hz in paradigm.hz) + " Hz"),
         ("Electrodes", ", ".join(paradigm.channels)),
         *(detail(key, value) for key, value in entries.items() if value is not None),
     ]
-    return Section("Details", table([], rows))
+    return ReportSection("Details", table([], rows))

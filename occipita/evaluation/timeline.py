@@ -8,7 +8,8 @@ from itertools import accumulate, pairwise
 import numpy as np
 from markupsafe import Markup
 
-from occipita.decoder.steps import Command, Steps
+from occipita.core.recording import Command
+from occipita.decoder.steps import Steps
 from occipita.evaluation.figures import Axis
 from occipita.evaluation.online import Performance
 from occipita.evaluation.page import draw

@@ -8,7 +8,7 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from occipita.arrays import Floats
+from occipita.core.arrays import Floats
 from occipita.models.network import Network
 
 

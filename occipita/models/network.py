@@ -4,7 +4,7 @@ from pkgutil import resolve_name
 
 from torch import Tensor, nn
 
-from occipita.errors import UserError
+from occipita.core.errors import UserError
 from occipita.models.backbone import Backbone, Shape, unit_power
 from occipita.models.frontends import FixedBank, FrontEnd, GaborBank
 

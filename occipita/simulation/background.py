@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import signal
 
-from occipita.arrays import Floats
+from occipita.core.arrays import Floats
 from occipita.simulation import scalp
 
 CORTEX_UV = 1.7  # per √Hz, at 10 Hz

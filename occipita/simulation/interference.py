@@ -6,8 +6,8 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.signal import butter, sosfilt
 
-from occipita.arrays import Floats
-from occipita.recording import Recording
+from occipita.core.arrays import Floats
+from occipita.core.recording import Recording
 
 CHEWS_HZ = 1.4
 

@@ -5,9 +5,9 @@ from typing import Literal
 
 import numpy as np
 
-from occipita.arrays import Floats
-from occipita.channels import find_channels
-from occipita.frames import GREY, Frames, join_frames
+from occipita.core.arrays import Floats
+from occipita.core.channels import find_channels
+from occipita.core.frames import GREY, Frames, join_frames
 from occipita.simulation import scalp
 from occipita.simulation.background import Background
 from occipita.simulation.response import Cortex, pathways

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import signal
 
-from occipita.arrays import Floats
+from occipita.core.arrays import Floats
 from occipita.simulation import scalp
 from occipita.simulation.background import Drift
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from occipita.arrays import Floats
-from occipita.channels import normalise
+from occipita.core.arrays import Floats
+from occipita.core.channels import normalise
 
 # The rows of the 10-10 system, counted forwards from Cz.
 ROWS = {"fp": 4, "af": 3, "f": 2, "fc": 1, "ft": 1, "c": 0, "t": 0, "cp": -1, "tp": -1}

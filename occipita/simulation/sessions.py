@@ -6,9 +6,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from occipita.frames import GREY, Frames, flicker, join_frames
+from occipita.core.frames import GREY, Frames, join_frames
+from occipita.core.recording import Cue, Event, Recording
 from occipita.paradigm import FLICKER, IDLE, Paradigm
-from occipita.recording import Cue, Event, Recording
+from occipita.paradigm.waveform import flicker
 from occipita.simulation.participant import Participant, Responder
 
 Span = tuple[float, float]

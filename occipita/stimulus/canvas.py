@@ -5,7 +5,7 @@ import ctypes
 import numpy as np
 from pyglet import gl
 
-from occipita.arrays import Floats
+from occipita.core.arrays import Floats
 from occipita.stimulus.lettering import rasterise
 from occipita.stimulus.picture import Text
 
@@ -13,7 +13,7 @@ CORNERS = [0, 1, 2, 1, 2, 3, 0, 3]  # a box's columns, as x and y of each corner
 KEPT = 200  # texts that are no longer shown stay ready, up to this many
 
 
-class Canvas:
+class GlCanvas:
     """Pixels from the top left corner."""
 
     def __init__(self, size: tuple[int, int]) -> None:

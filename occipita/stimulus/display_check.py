@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, replace
 
-from occipita.child import call_in_child
-from occipita.errors import UserError
+from occipita.core.errors import UserError
 from occipita.paradigm import Paradigm
 from occipita.stimulus.monitors import Monitor, find_monitors
 from occipita.stimulus.presenter import Presenter
 from occipita.stimulus.settings import PresenterSettings
 from occipita.stimulus.status import Display
+from occipita.system.child import call_in_child
 
 
 @dataclass(frozen=True)

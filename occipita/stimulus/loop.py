@@ -8,16 +8,16 @@ from multiprocessing.connection import Connection
 import numpy as np
 from pylsl import local_clock
 
-from occipita.child import receive_from_parent
-from occipita.errors import UserError
+from occipita.core.errors import UserError
 from occipita.paradigm import Paradigm
 from occipita.stimulus.guard import Guard
 from occipita.stimulus.scene import luminance_of
-from occipita.stimulus.screen import NoWindow, Preview, Screen
+from occipita.stimulus.screen import NoWindow, Screen, ScreenPreview
 from occipita.stimulus.settings import PresenterSettings
 from occipita.stimulus.status import Dropped, Failed, Ready, Status, Visibility
 from occipita.stimulus.streams import StimulusOutlets, spans_of
 from occipita.stimulus.timing import own_pace_hz, require_showable
+from occipita.system.child import receive_from_parent
 
 WATCHER_PATIENCE_S = 3.0  # for a simulated participant to connect, or it would miss the first cue
 LINGER_S = 0.1  # for the last markers to leave, since closing an outlet discards its queue
@@ -72,10 +72,10 @@ def open_screen(paradigm: Paradigm, settings: PresenterSettings) -> Screen:
     pace_hz = settings.refresh_hz or own_pace_hz(paradigm)
     if settings.window == "none":
         return NoWindow(pace_hz)
-    from occipita.stimulus.window import Window
+    from occipita.stimulus.window import PresenterWindow
 
-    window = Window(paradigm, settings, pace_hz)
-    return Preview(window) if window.display.self_paced else window
+    window = PresenterWindow(paradigm, settings, pace_hz)
+    return ScreenPreview(window) if window.display.self_paced else window
 
 
 def present(

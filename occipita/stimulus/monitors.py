@@ -5,7 +5,7 @@ import os
 import sys
 from dataclasses import dataclass
 
-from occipita.errors import UserError
+from occipita.core.errors import UserError
 
 NO_SCREEN = (
     "The flicker's window cannot open: there is no screen, or it has no OpenGL ({cause}). Run "

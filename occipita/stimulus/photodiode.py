@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from occipita.arrays import Floats
-from occipita.errors import UserError
-from occipita.frames import Frames
+from occipita.core.arrays import Floats
+from occipita.core.errors import UserError
+from occipita.core.frames import Frames
 from occipita.paradigm import Paradigm, Square, Stimulus, Target
 
 # One small square flashes twice a second, below the three that WCAG allows.
@@ -25,13 +25,13 @@ NO_LIGHT = (
 
 
 @dataclass(frozen=True)
-class Latency:
+class DisplayLatency:
     median_ms: float
     jitter_ms: float  # the standard deviation
     edges: int
 
 
-def measure_latency(frames: Frames, sensor: Floats, rate_hz: float) -> Latency:
+def measure_latency(frames: Frames, sensor: Floats, rate_hz: float) -> DisplayLatency:
     """Time the edges of the first target in `sensor` (n,), whose sample i is at i / rate_hz.
 
     Its polarity, scale and offset do not matter. An edge is where it is half-way.
@@ -58,4 +58,4 @@ def measure_latency(frames: Frames, sensor: Floats, rate_hz: float) -> Latency:
     span = slice(first, first + 2 * reach + 1)
     risen = (epochs[:, span] - epochs[:, first, None]) / typical >= 0.5
     latency_ms = 1000 * lag_s[span][risen.argmax(axis=1)[risen.any(axis=1)]]
-    return Latency(float(np.median(latency_ms)), float(np.std(latency_ms)), len(latency_ms))
+    return DisplayLatency(float(np.median(latency_ms)), float(np.std(latency_ms)), len(latency_ms))

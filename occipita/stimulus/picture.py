@@ -4,10 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from occipita.arrays import Floats
-from occipita.frames import GREY
-from occipita.layout import EDGE, FOOT, HEAD, caption_font, caption_gap, layout, line_weight
+from occipita.core.arrays import Floats
+from occipita.core.frames import GREY
 from occipita.paradigm import Paradigm
+from occipita.paradigm.layout import (
+    EDGE,
+    FOOT,
+    HEAD,
+    caption_font,
+    caption_gap,
+    layout,
+    line_weight,
+)
 from occipita.stimulus.scene import Scene
 from occipita.stimulus.stop_key import how_to_stop
 

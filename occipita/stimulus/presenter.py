@@ -5,8 +5,7 @@ import uuid
 from dataclasses import replace
 from typing import Self
 
-from occipita.child import Child
-from occipita.errors import UserError
+from occipita.core.errors import UserError
 from occipita.paradigm import Paradigm
 from occipita.stimulus.guard import Order
 from occipita.stimulus.loop import present
@@ -22,6 +21,7 @@ from occipita.stimulus.status import (
     Status,
     Visibility,
 )
+from occipita.system.child import Child
 
 HEARTBEAT_S = 0.1
 ENDED = "The presenter's window has closed unexpectedly. Run `occipita check`, and start again."

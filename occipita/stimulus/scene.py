@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from occipita.arrays import Floats
-from occipita.frames import GREY, flicker
+from occipita.core.arrays import Floats
+from occipita.core.frames import GREY
 from occipita.paradigm import Paradigm
+from occipita.paradigm.waveform import flicker
 
 WARNING = (
     "Flickering light can cause seizures, even in people who have never had one. "

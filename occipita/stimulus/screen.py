@@ -5,7 +5,7 @@ from typing import Literal, Protocol
 
 from pylsl import local_clock
 
-from occipita.arrays import Floats
+from occipita.core.arrays import Floats
 from occipita.stimulus.scene import Scene
 from occipita.stimulus.status import Display
 
@@ -66,7 +66,7 @@ class NoWindow:
         pass
 
 
-class Preview(NoWindow):
+class ScreenPreview(NoWindow):
     """That perfect screen, and a window without vsync that shows as many of its frames as it can.
 
     After drawing, the window rests for as long again, so software rendering leaves time to decode.

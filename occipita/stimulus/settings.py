@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Literal
 
-from occipita.errors import UserError
+from occipita.core.errors import UserError
 
 WindowKind = Literal["full", "compact", "windowed", "none"]
 FIRST_MONITOR = 1

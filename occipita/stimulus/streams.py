@@ -13,11 +13,11 @@ import pylsl
 from pylsl.util import LostError
 from pylsl.util import TimeoutError as LslTimeoutError
 
-from occipita import lsl
-from occipita.arrays import Floats
-from occipita.frames import Frames
+from occipita.core.arrays import Floats
+from occipita.core.frames import Frames
 from occipita.paradigm import FLICKER, Paradigm
 from occipita.stimulus.scene import Scene
+from occipita.system import lsl
 
 FRAMES_STREAM = "occipita-frames"
 MARKERS_STREAM = "occipita-markers"

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from occipita.arrays import Bools, Floats
-from occipita.errors import UserError
+from occipita.core.arrays import Bools, Floats
+from occipita.core.errors import UserError
 from occipita.paradigm import Paradigm
 from occipita.stimulus.status import Display
 

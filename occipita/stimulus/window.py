@@ -13,9 +13,9 @@ import numpy as np
 from pylsl import local_clock
 from wakepy import keep
 
-from occipita.arrays import Floats
-from occipita.errors import UserError
-from occipita.frames import GREY
+from occipita.core.arrays import Floats
+from occipita.core.errors import UserError
+from occipita.core.frames import GREY
 from occipita.paradigm import Paradigm
 from occipita.stimulus.monitors import NO_SCREEN, Monitor, choose_monitor, find_monitors
 from occipita.stimulus.picture import Picture
@@ -37,7 +37,7 @@ SAME_PRESS_S = 1.0
 MEASURING = Scene(squares=False, message="Measuring the screen…")
 
 
-class Window:
+class PresenterWindow:
     """A `Screen`. It measures its refresh rate as it opens, and raises UserError if unfit."""
 
     def __init__(self, paradigm: Paradigm, settings: PresenterSettings, pace_hz: float) -> None:
@@ -140,11 +140,11 @@ class Window:
 
     def _prepare(self, paradigm: Paradigm) -> None:
         """Draw everything once unseen, so that fonts and shaders load before any flicker."""
-        from occipita.stimulus.canvas import Canvas
+        from occipita.stimulus.canvas import GlCanvas
 
         width, height = (int(pixels) for pixels in self._window.frameBufferSize)
         self._size = width, height
-        self._picture, self._canvas = Picture(paradigm, self._size), Canvas(self._size)
+        self._picture, self._canvas = Picture(paradigm, self._size), GlCanvas(self._size)
         self._still = np.full(len(paradigm.targets), GREY)
         self.draw(Scene(banner="Ready"), self._still)
         self.draw(Scene(title="Ready", message="Ready"), self._still)
@@ -217,7 +217,7 @@ def _open(monitor: Monitor, settings: PresenterSettings) -> Any:
         from psychopy import logging
 
         logging.console.setLevel(logging.CRITICAL)
-        from psychopy.visual import Window as PsychoPyWindow
+        from psychopy.visual import PresenterWindow as PsychoPyWindow
 
         return PsychoPyWindow(
             size=(width, height),

@@ -12,7 +12,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from occipita.arrays import Floats
+from occipita.core.arrays import Floats
 
 Rectangle = tuple[float, float, float, float]  # left, top, right and bottom, on the desktop
 MAC_ESCAPE = 53  # kVK_Escape
@@ -38,7 +38,7 @@ class WindowSystem(Protocol):
 
 def window_system(window: Any) -> WindowSystem:
     """Use each one from a single thread."""
-    systems: dict[str, Any] = {"win32": Windows, "darwin": MacOS}
+    systems: dict[str, Any] = {"win32": Win32, "darwin": MacOS}
     return systems.get(sys.platform, X11)(window)
 
 
@@ -175,7 +175,7 @@ class Logind:
         return False
 
 
-class Windows:
+class Win32:
     def __init__(self, window: Any) -> None:
         self._pyglet, self._hwnd = window, window._hwnd
 

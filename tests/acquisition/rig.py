@@ -7,8 +7,8 @@ import time
 import numpy as np
 import pylsl
 
-from occipita.acquisition.amplifier import Chunk, Stream
-from occipita.lsl import configure
+from occipita.acquisition.amplifier import Chunk, StreamDescription
+from occipita.system.lsl import configure
 
 LABELS = ("Oz", "O1", "O2", "PO3", "PO4", "P7", "Pz", "P8", "Trigger Box")
 
@@ -58,7 +58,7 @@ class Scripted:
     trouble = None
 
     def __init__(self, dtype="float64"):
-        self.stream = Stream("scripted 脑电", 500.0, LABELS, dtype=dtype)
+        self.stream = StreamDescription("scripted 脑电", 500.0, LABELS, dtype=dtype)
         self.chunks = queue.Queue()
 
     def put(self, stamps, samples, **more):

@@ -8,13 +8,13 @@ import pytest
 import pyxdf
 
 from occipita.acquisition import recorder, session, xdf
-from occipita.acquisition.amplifier import Stream
+from occipita.acquisition.amplifier import StreamDescription
 from occipita.acquisition.files.read import read_recording
 from occipita.acquisition.session import read_journal, read_session
 from occipita.app.replay import replay_file
-from occipita.app.selections import read_records
+from occipita.app.results.selections import read_records
+from occipita.core.recording import Control, Event
 from occipita.paradigm import Paradigm, Target
-from occipita.recording import Control, Event
 from tests.acquisition.rig import LABELS
 
 RELEASED = Path(__file__).parents[1] / "formats/0.1.0/participant/sessions/2027-01-05_185807_test"
@@ -30,7 +30,7 @@ def no_waiting(monkeypatch):
 
 def record(path, dtype="float32", jitter_s=0.0, closed=True, spare=True):
     """20 s with frames, a cue every 2 s and two lost packets, in chunks as a live session's."""
-    rng, stream = np.random.default_rng(0), Stream("amp", RATE_HZ, LABELS, dtype=dtype)
+    rng, stream = np.random.default_rng(0), StreamDescription("amp", RATE_HZ, LABELS, dtype=dtype)
     index = np.arange(80 * SYNC)
     time_s = (index + sum(lost * (index >= at) for at, lost in GAPS.items())) / RATE_HZ
     stamps = 100 + time_s + rng.uniform(0, jitter_s, len(index))
@@ -143,7 +143,9 @@ def test_a_block_that_the_disk_cannot_read_is_zeros():
 
 
 def test_characters_that_xml_cannot_hold_leave_the_file_readable(tmp_path):
-    stream = Stream("amp\x01", 250.0, ("O\uffff",), xml="<info><name>amp&#1;</name></info>")
+    stream = StreamDescription(
+        "amp\x01", 250.0, ("O\uffff",), xml="<info><name>amp&#1;</name></info>"
+    )
     paradigm = Paradigm(targets=(Target(label="yes\ufffe", hz=8),))
     session.start_recorder(path := tmp_path / "a.xdf", stream, paradigm, {}, 0.0).close()
     assert len(pyxdf.load_xdf(path)[0]) == 4

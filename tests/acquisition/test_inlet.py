@@ -6,14 +6,14 @@ import pylsl
 import pytest
 import pyxdf
 
-from occipita.acquisition.amplifier import NoStream, SeveralStreams, Stream
+from occipita.acquisition.amplifier import NoStream, SeveralStreams, StreamDescription
 from occipita.acquisition.inlet import connect, find_streams
 from occipita.acquisition.labels import name_channels, recall_channels, require_labels
-from occipita.acquisition.live import Session
+from occipita.acquisition.live import Acquisition
 from occipita.acquisition.session import read_session
-from occipita.errors import UserError
-from occipita.lsl import configure
+from occipita.core.errors import UserError
 from occipita.paradigm import Paradigm
+from occipita.system.lsl import configure
 from tests.acquisition.rig import LABELS, Collector, Outlet, wait_for
 
 
@@ -21,7 +21,7 @@ def test_the_amplifier_may_start_later_and_on_unix_time(name):
     late = []
     starter = threading.Timer(1.2, lambda: late.append(Outlet(name, epoch_s=1.8e9)))
     starter.start()
-    with closing(connect(name, wait_s=60)) as amplifier, Session(amplifier, Paradigm()) as live:
+    with closing(connect(name, wait_s=60)) as amplifier, Acquisition(amplifier, Paradigm()) as live:
         starter.join()
         with late[0]:
             got = Collector(live).until(lambda got: len(got.samples) > 100)
@@ -54,7 +54,7 @@ def test_a_description_that_is_not_xml_leaves_a_stream_unlabelled(name, tmp_path
     info.desc().append_child_value(key, value)
     outlet = pylsl.StreamOutlet(info)
     with closing(connect(name, ["O1", "O2"])) as amplifier:
-        Session(amplifier, Paradigm(), tmp_path / "s.xdf").close()
+        Acquisition(amplifier, Paradigm(), tmp_path / "s.xdf").close()
     del outlet
     (eeg,), _ = pyxdf.load_xdf(tmp_path / "s.xdf", [{"type": "EEG"}])
     assert eeg["info"]["name"] == [name]
@@ -66,7 +66,7 @@ def test_openbci_gui(name, tmp_path):
     names = [*LABELS[:-1], *"-" * 8]
     with Outlet(name, (), rate_hz=125, size=62, count=16, source_id="openbcigui"):
         amplifier = connect(name, names)
-        with closing(amplifier), Session(amplifier, Paradigm(), tmp_path / "s.xdf") as live:
+        with closing(amplifier), Acquisition(amplifier, Paradigm(), tmp_path / "s.xdf") as live:
             got = Collector(live).until(lambda got: len(got.samples) > 300)
         (again,) = (stream for stream in find_streams() if stream.name == name)
     assert (np.diff(got.samples[:, 0]) == 1).all()
@@ -79,7 +79,7 @@ def test_openbci_gui(name, tmp_path):
 
 
 def test_names_are_checked_and_kept_apart_by_montage(name):
-    bare = Stream(name, 250, ("1", "2"), labelled=False)
+    bare = StreamDescription(name, 250, ("1", "2"), labelled=False)
     with pytest.raises(UserError, match="--channels"):
         require_labels(bare)
     for names, problem in [(["O1"], "1 names for 2"), (["O1", "o1"], "two columns")]:
@@ -87,12 +87,12 @@ def test_names_are_checked_and_kept_apart_by_montage(name):
             name_channels(bare, names)
     name_channels(name_channels(bare, ["O2", "O1"]), "O1, O2")
     assert recall_channels(bare).channels == ("O1", "O2")
-    assert recall_channels(Stream(name, 250, ("C3", "C4"))).channels == ("C3", "C4")
+    assert recall_channels(StreamDescription(name, 250, ("C3", "C4"))).channels == ("C3", "C4")
 
 
 def test_a_restart_is_a_gap_and_a_changed_stream_is_refused(name, tmp_path):
     with Outlet(name, source_id="first"):
-        live = Session(amplifier := connect(name), Paradigm(), tmp_path / "s.xdf")
+        live = Acquisition(amplifier := connect(name), Paradigm(), tmp_path / "s.xdf")
         got = Collector(live).until(lambda got: len(got.samples) > 100)
     with closing(amplifier), live:
         with Outlet(name, labels=LABELS[::-1]):

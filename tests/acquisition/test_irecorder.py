@@ -13,8 +13,8 @@ import pytest
 from occipita.acquisition import irecorder
 from occipita.acquisition.amplifier import NoStream, SeveralStreams
 from occipita.acquisition.irecorder import connect_irecorder
-from occipita.acquisition.live import Session
-from occipita.errors import UserError
+from occipita.acquisition.live import Acquisition
+from occipita.core.errors import UserError
 from occipita.paradigm import Paradigm
 from tests.acquisition.rig import Collector, wait_for
 
@@ -128,7 +128,10 @@ def test_impedance_and_then_eeg_again(world):
 @pytest.mark.parametrize("closings", [1, 2])
 def test_it_reconnects_and_restarts_the_data(world, monkeypatch, closings):
     """After one closing the SDK reconnects but stays silent. After two it gives up."""
-    with closing(connect_irecorder("iRe-A1")) as amplifier, Session(amplifier, Paradigm()) as live:
+    with (
+        closing(connect_irecorder("iRe-A1")) as amplifier,
+        Acquisition(amplifier, Paradigm()) as live,
+    ):
         world.wire.put(frames(range(10)))
         got = Collector(live).until(lambda got: len(got.samples) == 10)
         world.refusals = 1

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from occipita.lsl import NETWORK_VARIABLE
+from occipita.system.lsl import NETWORK_VARIABLE
 
 APART_S = 30  # small enough that only LSL's own measurement can account for it
 ISOLATE = ["unshare", "--user", "--map-root-user", "--net"]
@@ -65,7 +65,7 @@ def main(role, folder=None):
     import pyxdf
 
     from occipita.acquisition.inlet import connect, find_streams
-    from occipita.acquisition.live import Session
+    from occipita.acquisition.live import Acquisition
     from occipita.paradigm import Paradigm
     from tests.acquisition.rig import Collector, Outlet
 
@@ -76,7 +76,7 @@ def main(role, folder=None):
     elif role == "list":
         print(json.dumps([stream.name for stream in find_streams()]))
     else:
-        with Session(connect(wait_s=60), Paradigm(), Path(folder) / "s.xdf") as live:
+        with Acquisition(connect(wait_s=60), Paradigm(), Path(folder) / "s.xdf") as live:
             got = Collector(live).until(lambda got: len(got.samples) > 250)
             age_s = live.age_s
         (eeg,), _ = pyxdf.load_xdf(live.path, [{"type": "EEG"}], synchronize_clocks=False)

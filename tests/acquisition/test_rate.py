@@ -11,14 +11,14 @@ import pyxdf
 from occipita.acquisition.files.assemble import assemble
 from occipita.acquisition.files.table import Column, Table
 from occipita.acquisition.inlet import connect
-from occipita.acquisition.live import Session
+from occipita.acquisition.live import Acquisition
 from occipita.acquisition.session import read_session
 from occipita.acquisition.stamps import StampReader
-from occipita.clock import Clock
-from occipita.errors import UserError
-from occipita.lsl import configure
+from occipita.core.clock import Clock
+from occipita.core.errors import UserError
+from occipita.core.recording import Event
 from occipita.paradigm import Paradigm
-from occipita.recording import Event
+from occipita.system.lsl import configure
 from tests.acquisition.rig import LABELS, Collector
 
 WRONG = [(250, 200), (256, 250), (250, 256), (250, 500), (230, 250)]
@@ -137,7 +137,7 @@ def sender(name, stated_hz, pace):
 def test_a_session_runs_at_the_measured_rate_and_notices_a_later_change(name, tmp_path):
     pace = {"hz": 250}
     with sender(name, 200, pace), closing(connect(name, wait_s=60)) as amplifier:
-        with Session(amplifier, Paradigm(), tmp_path / "s.xdf") as live:
+        with Acquisition(amplifier, Paradigm(), tmp_path / "s.xdf") as live:
             got = Collector(live).until(lambda got: len(got.samples) > 50)
             assert "states a rate of 200 Hz, but sends 250 Hz" in got.notices[0]
             assert live.wrong_rate is None

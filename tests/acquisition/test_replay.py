@@ -2,12 +2,13 @@ from dataclasses import asdict
 
 import numpy as np
 
-from occipita.acquisition.live import Session
+from occipita.acquisition.live import Acquisition
 from occipita.acquisition.session import read_journal, read_session
+from occipita.core.frames import Frames
 from occipita.decoder.pipeline import Pipeline, replay
 from occipita.decoder.steps import join_steps
-from occipita.frames import Frames, flicker
 from occipita.paradigm import Paradigm
+from occipita.paradigm.waveform import flicker
 from occipita.simulation.participant import Participant
 from tests.acquisition.rig import LABELS, Scripted, signal, wait_for
 
@@ -24,7 +25,7 @@ def test_replay_equals_live(tmp_path):
     person.look(1, 10.0)
     samples[:, :-1] = person.sample(len(samples))
     pipeline, shown = Pipeline(PARADIGM, LABELS, 500), 0
-    with Session(amplifier, PARADIGM, tmp_path / "s.xdf") as live:
+    with Acquisition(amplifier, PARADIGM, tmp_path / "s.xdf") as live:
         pipeline.control(live.control("budget", 0.5))
         for start in np.r_[0:4500:50, 4800:8000:50]:
             late_s, now = rng.exponential(0.001), stamps[start + 49]

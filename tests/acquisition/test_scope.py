@@ -6,9 +6,9 @@ import socket
 import pylsl
 import pytest
 
-from occipita import lsl
 from occipita.acquisition import inlet
 from occipita.acquisition.amplifier import NoStream
+from occipita.system import lsl
 from tests.acquisition.rig import Outlet
 
 

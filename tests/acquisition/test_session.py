@@ -8,12 +8,12 @@ import pyxdf
 from pylsl import local_clock
 
 from occipita.acquisition import recorder
-from occipita.acquisition.live import GAP_PIECE_S, Session
+from occipita.acquisition.live import GAP_PIECE_S, Acquisition
 from occipita.acquisition.session import SPOILED, is_session, read_journal, read_session
-from occipita.errors import UserError
-from occipita.events import cues_of
+from occipita.core.errors import UserError
+from occipita.core.recording import Event
 from occipita.paradigm import Paradigm
-from occipita.recording import Event
+from occipita.paradigm.events import cues_of
 from tests.acquisition.rig import Collector, Scripted, signal, wait_for
 
 PARADIGM = Paradigm()
@@ -30,7 +30,7 @@ def test_samples_and_stamps_are_saved_untouched(tmp_path, dtype):
     stamps, samples = signal(3000)
     samples[1000:1010, -1], samples[2500, -1] = 7, 9
     kept = np.r_[:2000, 2400:3000]
-    with Session(amplifier, PARADIGM, path, {"folder": path.parent}) as live:
+    with Acquisition(amplifier, PARADIGM, path, {"folder": path.parent}) as live:
         amplifier.put(stamps[kept], samples[kept], offset_s=2.5)
         live.mark("注视 start", stamps[0])
         live.note(refresh_hz=59.94)
@@ -49,7 +49,7 @@ def test_samples_and_stamps_are_saved_untouched(tmp_path, dtype):
 
 def test_only_whole_good_trials_come_back_as_cues(tmp_path):
     amplifier, (stamps, samples) = Scripted(), signal(5000)
-    with Session(amplifier, PARADIGM, tmp_path / "s.xdf") as live:
+    with Acquisition(amplifier, PARADIGM, tmp_path / "s.xdf") as live:
         amplifier.put(stamps, samples)
         Collector(live).until(lambda got: len(got.samples) == 5000)
         live.event("8Hz", stamps[0], stamps[1000])
@@ -63,7 +63,7 @@ def test_only_whole_good_trials_come_back_as_cues(tmp_path):
 
 def test_stale_samples_are_recorded_but_skipped():
     amplifier = Scripted()
-    with Session(amplifier, PARADIGM) as live:
+    with Acquisition(amplifier, PARADIGM) as live:
         amplifier.put(*signal(1500, local_clock() - 3))
         got = Collector(live).until(lambda got: len(got.samples))
     assert [(c.time_s, c.kind, c.value) for c in got.controls] == [(0, "skip", 3)]
@@ -73,7 +73,7 @@ def test_stale_samples_are_recorded_but_skipped():
 def test_a_long_gap_is_handed_over_in_pieces_and_counts_once(tmp_path):
     amplifier, (stamps, samples), batches = Scripted(), signal(1000), []
     stamps[500:] += 62.0
-    with Session(amplifier, PARADIGM, tmp_path / "s.xdf") as live:
+    with Acquisition(amplifier, PARADIGM, tmp_path / "s.xdf") as live:
         amplifier.put(stamps, samples, lost=31_000 * (np.arange(1000) == 500))
         wait_for(lambda: batches.append(live.pull()) or live.time_s == 64)
     assert max(len(batch.samples) for batch in batches) <= 500 * 2 * GAP_PIECE_S
@@ -85,7 +85,7 @@ def test_a_long_gap_is_handed_over_in_pieces_and_counts_once(tmp_path):
 
 def test_a_failure_while_reading_is_a_fault():
     amplifier = Scripted()
-    with Session(amplifier, PARADIGM) as live:
+    with Acquisition(amplifier, PARADIGM) as live:
         amplifier.chunks.put(RuntimeError("driver"))
         assert "driver" in wait_for(lambda: live.fault)
 
@@ -93,14 +93,14 @@ def test_a_failure_while_reading_is_a_fault():
 def test_nothing_is_overwritten(tmp_path):
     (path := tmp_path / "s.xdf").write_text("precious")
     with pytest.raises(UserError, match="never overwritten"):
-        Session(Scripted(), PARADIGM, path)
+        Acquisition(Scripted(), PARADIGM, path)
     assert path.read_text() == "precious"
     assert not is_session(path)
 
 
 def test_a_file_cut_anywhere_gives_whole_samples_or_a_message(tmp_path):
     path, amplifier, (stamps, samples) = tmp_path / "s.xdf", Scripted(), signal(30)
-    with Session(amplifier, PARADIGM, path) as live:
+    with Acquisition(amplifier, PARADIGM, path) as live:
         for part in np.split(np.arange(30), 3):
             amplifier.put(stamps[part], samples[part])
             Collector(live).until(lambda got: len(got.samples))
@@ -122,7 +122,7 @@ def test_a_file_cut_anywhere_gives_whole_samples_or_a_message(tmp_path):
 
 def record_and_hang(path):
     amplifier = Scripted()
-    Session(amplifier, PARADIGM, path)
+    Acquisition(amplifier, PARADIGM, path)
     amplifier.put(*signal(1000, 5.0))
     threading.Event().wait(120)
 
@@ -148,7 +148,7 @@ def fill_the_disk(folder):
         resource.setrlimit(resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
 
     path, amplifier, (stamps, samples) = folder / "s.xdf", Scripted(), signal(3000)
-    live = Session(amplifier, PARADIGM, path)
+    live = Acquisition(amplifier, PARADIGM, path)
     limit(100_000)
     amplifier.put(stamps[:1000], samples[:1000])
     Collector(live).until(lambda got: len(got.samples))
@@ -175,7 +175,7 @@ def test_a_full_disk_keeps_the_file_whole_and_catches_up_when_freed(tmp_path):
 
 def test_a_slow_disk_does_not_hold_up_the_samples(tmp_path, monkeypatch):
     amplifier, stuck, free = Scripted(), threading.Event(), threading.Event()
-    with Session(amplifier, PARADIGM, tmp_path / "s.xdf") as live:
+    with Acquisition(amplifier, PARADIGM, tmp_path / "s.xdf") as live:
         monkeypatch.setattr(recorder.os, "fsync", lambda _: (stuck.set(), free.wait()))
         live.mark("anything", 0.0)
         stuck.wait()

@@ -7,9 +7,9 @@ from scipy.signal import resample_poly
 
 from occipita.acquisition.files.read import read_recording
 from occipita.app.replay import replay_file
-from occipita.events import cues_of
+from occipita.core.recording import Cue, Event
 from occipita.paradigm import Events, load_paradigm, parse_paradigm
-from occipita.recording import Cue, Event
+from occipita.paradigm.events import cues_of
 from occipita.simulation.sessions import simulate_recording
 from tests.acquisition.files.writers import WRITERS
 

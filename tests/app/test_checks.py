@@ -6,13 +6,13 @@ import numpy as np
 import pylsl
 import pytest
 
-from occipita import lsl
 from occipita.acquisition.inlet import connect
 from occipita.app import checks
 from occipita.app.cli.main import main
-from occipita.app.simulator import SimulatedAmplifier
+from occipita.app.simulator.amplifier import SimulatedAmplifier
 from occipita.stimulus.settings import PresenterSettings
 from occipita.stimulus.streams import open_reader
+from occipita.system import lsl
 
 
 def test_check_names_a_bad_electrode_and_says_what_to_do(capsys, monkeypatch):

@@ -8,13 +8,12 @@ import pytest
 from pylsl import local_clock
 
 from occipita.acquisition.files.read import read_contents, read_recording
-from occipita.acquisition.live import Session
+from occipita.acquisition.live import Acquisition
 from occipita.app.cli.main import main
 from occipita.app.export import export_contents
-from occipita.decoder.steps import Command
-from occipita.events import cues_of
+from occipita.core.recording import Command, Cue, Event
 from occipita.paradigm import Paradigm, parse_paradigm
-from occipita.recording import Cue, Event
+from occipita.paradigm.events import cues_of
 from tests.acquisition.files import writers
 from tests.acquisition.files.writers import noise
 from tests.acquisition.rig import LABELS, Collector, Scripted
@@ -103,7 +102,7 @@ def test_a_session_exports_with_what_it_sent(tmp_path, capsys, name):
     amplifier, start_s = Scripted(), local_clock() + 300
     volts = np.random.default_rng(0).normal(0, 15e-6, (2000, len(LABELS)))
     volts[:, -1] = 0
-    with Session(amplifier, Paradigm(), tmp_path / "run" / "session.xdf") as live:
+    with Acquisition(amplifier, Paradigm(), tmp_path / "run" / "session.xdf") as live:
         amplifier.put(start_s + np.arange(2000) / 500, volts)
         Collector(live).until(lambda got: len(got.samples) == 2000)
         live.event("9Hz", start_s + 1, start_s + 3)
@@ -121,7 +120,7 @@ def test_a_session_exports_with_what_it_sent(tmp_path, capsys, name):
 def test_a_folder_of_calibration_trials_is_read(tmp_path, capsys):
     def record(name, *labels):
         amplifier, start_s = Scripted(), local_clock() + 300
-        with Session(amplifier, Paradigm(), tmp_path / name) as live:
+        with Acquisition(amplifier, Paradigm(), tmp_path / name) as live:
             volts = np.random.default_rng(0).normal(0, 15e-6, (2000, len(LABELS)))
             amplifier.put(start_s + np.arange(2000) / 500, volts)
             Collector(live).until(lambda got: len(got.samples) == 2000)

@@ -12,12 +12,12 @@ from pathlib import Path
 import psutil
 import pytest
 
-from occipita import folders
 from occipita.acquisition.files import write
 from occipita.acquisition.files.read import read_recording
 from occipita.app.profiles import check_new_profile
-from occipita.decoder.profile import load_profile, load_recordings, save_profile
-from occipita.errors import UserError
+from occipita.calibration.store.folder import load_profile, load_recordings, save_profile
+from occipita.core.errors import UserError
+from occipita.system import folders
 from tests.acquisition.files.writers import noise
 from tests.waiting import until
 

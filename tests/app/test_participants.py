@@ -7,7 +7,7 @@ import pytest
 from occipita.app.engine.messages import Outputs, Stream
 from occipita.app.participants import SIMULATED, Setup, create_participant, list_participants
 from occipita.communication.phrasebook import Page, Phrasebook
-from occipita.errors import UserError
+from occipita.core.errors import UserError
 
 FORMAT_1 = Path(__file__).parents[1] / "formats" / "0.1.0" / "participant" / "setup.json"
 

@@ -24,8 +24,8 @@ def test_commands_go_on_lsl_only_when_asked(words, on, monkeypatch, tmp_path):
         asked.extend(requests)
         return SimpleNamespace(summary=None, text="")
 
-    monkeypatch.setattr("occipita.app.cli.session.run", run)
-    monkeypatch.setattr("occipita.app.results.describe", lambda summary: [])
+    monkeypatch.setattr("occipita.app.cli.run_engine.run", run)
+    monkeypatch.setattr("occipita.app.results.folder.describe", lambda summary: [])
     assert main(["live", "--simulated", "--headless", "--out", str(tmp_path), *words]) == 0
     assert asked[0].outputs.lsl is on
 
@@ -51,5 +51,5 @@ def test_the_presenters_streams_carry_only_flicker_and_cues():
 def test_a_presenter_that_does_not_answer_on_this_machine_is_not_read(monkeypatch):
     source_id = uuid.uuid4().hex
     outlets = StimulusOutlets(parse_paradigm({}), 60.0, source_id)
-    monkeypatch.setattr("occipita.lsl._ask_over_loopback", lambda info: None)
+    monkeypatch.setattr("occipita.system.lsl._ask_over_loopback", lambda info: None)
     assert open_reader(source_id, 30) is None and not outlets.watched

@@ -8,8 +8,8 @@ from threadpoolctl import threadpool_info
 from occipita.app.cli.main import main
 from occipita.app.profiles import calibrate_files, check_new_profile, drop_target, paradigm_for
 from occipita.app.replay import replay_file
-from occipita.decoder.profile import load_profile, load_recordings
-from occipita.errors import UserError
+from occipita.calibration.store.folder import load_profile, load_recordings
+from occipita.core.errors import UserError
 from occipita.paradigm import load_paradigm, parse_paradigm
 from occipita.simulation.sessions import random_cues, simulate_calibration, simulate_recording
 from tests.recordings import write_edf

@@ -1,7 +1,7 @@
-from occipita.app.replay_selections import as_interpreted, as_recorded
-from occipita.app.selections import Selection
+from occipita.app.results.replay_selections import as_interpreted, as_recorded
+from occipita.app.results.selections import Selection
 from occipita.communication.interpreter import Interpreter
-from occipita.decoder.steps import Command
+from occipita.core.recording import Command
 from occipita.paradigm import load_paradigm
 
 

@@ -7,11 +7,11 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 
-from occipita.app.results import Results, check_output, check_replay_output, describe
-from occipita.decoder.steps import Command, Steps
-from occipita.errors import UserError
+from occipita.app.results.folder import Results, check_output, check_replay_output, describe
+from occipita.core.errors import UserError
+from occipita.core.recording import Command, Cue
+from occipita.decoder.steps import Steps
 from occipita.paradigm import parse_paradigm
-from occipita.recording import Cue
 
 LABELS = ['<script>alert("x")</script>', 'a,"b" 100%', "左 右", "-", "=1+1"]
 PARADIGM = parse_paradigm({"targets": [{"label": t, "hz": 8 + n} for n, t in enumerate(LABELS)]})

@@ -3,7 +3,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from occipita.app.cli.main import main
-from occipita.app.signal_notes import MOST_NOTES, SignalNotes
+from occipita.app.results.signal_notes import MOST_NOTES, SignalNotes
 from occipita.decoder.pipeline import Pipeline
 from occipita.decoder.steps import SignalNotice
 

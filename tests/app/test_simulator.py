@@ -8,14 +8,14 @@ import numpy as np
 import pylsl
 import pytest
 
-from occipita import lsl
 from occipita.app.cli.simulate import direct
-from occipita.app.simulator import SimulatedAmplifier, is_simulated
-from occipita.errors import UserError
+from occipita.app.simulator.amplifier import SimulatedAmplifier, is_simulated
+from occipita.core.errors import UserError
 from occipita.paradigm import Paradigm, Target
 from occipita.stimulus.presenter import Presenter
 from occipita.stimulus.scene import Scene
 from occipita.stimulus.settings import PresenterSettings
+from occipita.system import lsl
 from tests.stimulus.watching import wait_for
 
 PARADIGM = Paradigm(targets=(Target(label="a b", hz=14), Target(label="c", hz=17)))

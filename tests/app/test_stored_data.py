@@ -9,22 +9,23 @@ from pathlib import Path
 
 import pytest
 
-from occipita import folders, paradigm
+from occipita import paradigm
 from occipita.acquisition import session
-from occipita.acquisition.amplifier import Stream
+from occipita.acquisition.amplifier import StreamDescription
 from occipita.acquisition.files.read import read_recording, trial_files
 from occipita.acquisition.files.write import write_bids, write_file
 from occipita.app import profiles
 from occipita.app.cli.main import main
 from occipita.app.engine.trials import recordings_in
-from occipita.decoder import frontend
-from occipita.decoder.profile import load_profile, load_recordings, save_profile
-from occipita.errors import UserError
+from occipita.calibration.store.folder import load_profile, load_recordings, save_profile
+from occipita.core.errors import UserError
+from occipita.core.recording import Event
+from occipita.core.text import is_formula
+from occipita.decoder.preprocessing import preprocessor as frontend
 from occipita.evaluation.study.runner import run_study
 from occipita.evaluation.study.spec import load_study
 from occipita.paradigm import Paradigm, Target, parse_paradigm
-from occipita.recording import Event
-from occipita.text import is_formula
+from occipita.system import folders
 from tests.acquisition.files.writers import noise
 
 PROFILE = Path(__file__).parents[1] / "formats/0.1.0/profile"
@@ -44,7 +45,7 @@ TEXTS = (
 
 
 def record(path, paradigm, *texts):
-    file = session.start_recorder(path, Stream("amp", 250.0, ("Oz",)), paradigm, {}, 0.0)
+    file = session.start_recorder(path, StreamDescription("amp", 250.0, ("Oz",)), paradigm, {}, 0.0)
     for text in texts:
         event = {"onset_s": 0, "duration_s": 1, "text": text}
         file.add_text(session.JOURNAL, 0.0, session.entry("event", event))

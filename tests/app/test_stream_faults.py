@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from occipita.acquisition.files.read import read_contents, read_recording
-from occipita.acquisition.live import Session
+from occipita.acquisition.live import Acquisition
 from occipita.acquisition.losses import Losses, count_losses
 from occipita.acquisition.quality import assess
 from occipita.app import checks
@@ -62,7 +62,7 @@ def with_missing_packets(count):
 
 def test_values_missing_on_some_electrodes_are_counted_and_named(tmp_path):
     amplifier, (stamps, samples) = Scripted(), with_missing_packets(2000)
-    with Session(amplifier, Paradigm(), tmp_path / "s.xdf") as live:
+    with Acquisition(amplifier, Paradigm(), tmp_path / "s.xdf") as live:
         amplifier.put(stamps, samples)
         got = Collector(live).until(lambda got: len(got.samples) == 2000)
     assert (live.gaps, live.lost_s) == (2, 0.2)

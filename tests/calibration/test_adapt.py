@@ -9,14 +9,14 @@ import numpy as np
 import pytest
 import torch
 
-from occipita.calibration import adapt as adapting
-from occipita.calibration.adapt import adapt
+from occipita.calibration.network import adapt as adapting
+from occipita.calibration.network.adapt import adapt
+from occipita.calibration.network.windows import fit_person, shape_of
 from occipita.calibration.trials import split_trials, trials_of, window_ends
 from occipita.calibration.trisdann import PRODUCT
-from occipita.calibration.windows import fit_person, shape_of
+from occipita.core.errors import UserError
 from occipita.decoder.network import BATCH, CUDA, NetworkModel, NetworkScorer
 from occipita.decoder.signal import STEP, Signal
-from occipita.errors import UserError
 from occipita.models.export import Deployed
 from occipita.models.network import build_network
 from occipita.paradigm import Paradigm

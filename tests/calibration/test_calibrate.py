@@ -8,8 +8,8 @@ import pytest
 from occipita.calibration.calibrate import calibrate
 from occipita.calibration.heldout import folds_of
 from occipita.calibration.trials import trials_of
+from occipita.core.errors import UserError
 from occipita.decoder.pipeline import replay
-from occipita.errors import UserError
 from occipita.evaluation.online import judge
 from occipita.paradigm import load_paradigm
 from occipita.simulation.sessions import (

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 from occipita.app.cli.main import main
-from occipita.calibration import cohort
-from occipita.calibration.adapt import adapt, open_source
-from occipita.calibration.cohort import SHIPPED, simulated_people, source_for
-from occipita.calibration.source import FILE, key_of, load_source, save_source
-from occipita.calibration.trisdann import PAPER, PRODUCT, Stage
+from occipita.calibration.network import cohort
+from occipita.calibration.network.adapt import adapt, open_source
+from occipita.calibration.network.cohort import SHIPPED, simulated_people, source_for
+from occipita.calibration.network.source import FILE, key_of, load_source, save_source
+from occipita.calibration.trisdann import PAPER, PRODUCT, TrainingStage
+from occipita.core.errors import UserError
 from occipita.decoder.network import NetworkScorer
-from occipita.errors import UserError
 from occipita.paradigm import Paradigm, Target
 
 OTHER = Paradigm(
@@ -19,7 +19,7 @@ OTHER = Paradigm(
     window_s=0.25,
     targets=(Target(label="left", hz=15), Target(label="right", hz=17)),
 )
-TINY = Stage(1e-3, 8, 2)
+TINY = TrainingStage(1e-3, 8, 2)
 
 
 @pytest.fixture

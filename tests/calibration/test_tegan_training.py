@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 import torch
 
-from occipita.calibration import tegan
-from occipita.calibration.adapt import adapt
-from occipita.calibration.source import load_source, pretrain, save_source
+from occipita.calibration.network import tegan
+from occipita.calibration.network.adapt import adapt
+from occipita.calibration.network.source import load_source, pretrain, save_source
 from occipita.calibration.trials import trials_of, window_ends
-from occipita.calibration.trisdann import PRODUCT, Stage, seeded
+from occipita.calibration.trisdann import PRODUCT, TrainingStage, seeded
 from occipita.decoder.network import NetworkScorer
 from occipita.decoder.signal import STEP
 from occipita.models.backbone import Shape
@@ -34,7 +34,9 @@ def test_stage_2_moves_the_generator_and_only_the_discriminators_dense_layers():
         pair = Pair(Shape((8, 11), 2, 50))
     before = deepcopy(dict(pair.named_parameters()))
     windows = np.random.default_rng(0).normal(size=(8, 2, 100)).astype(np.float32)
-    tegan.train_on_person(pair, tegan.draw_from(windows, np.arange(8) % 3), Stage(1e-2, 4, 2))
+    tegan.train_on_person(
+        pair, tegan.draw_from(windows, np.arange(8) % 3), TrainingStage(1e-2, 4, 2)
+    )
     moved = {name for name, now in pair.named_parameters() if not now.equal(before[name])}
     parts = {name.split(".")[1] for name in moved if name.startswith("discriminator")}
     assert parts == {"dense", "score", "head"}
@@ -43,11 +45,14 @@ def test_stage_2_moves_the_generator_and_only_the_discriminators_dense_layers():
 
 def test_a_calibration_can_train_it_and_run_it_as_onnx(tmp_path, monkeypatch):
     monkeypatch.setattr(tegan, "GENERATED", 256)
-    monkeypatch.setattr(tegan, "CLASSIFIER", Stage(3e-3, 32, 30))
+    monkeypatch.setattr(tegan, "CLASSIFIER", TrainingStage(3e-3, 32, 30))
     targets = tuple(Target(label=f"{hz}Hz", hz=hz) for hz in (8, 13))
     paradigm = Paradigm(targets=targets, calibration=Calibration(idle=False))
     settings = replace(
-        PRODUCT, components=2, pretrain=Stage(1e-3, 16, 30), fine_tune=Stage(1e-3, 16, 100)
+        PRODUCT,
+        components=2,
+        pretrain=TrainingStage(1e-3, 16, 30),
+        fine_tune=TrainingStage(1e-3, 16, 100),
     )
 
     def trials(seed, day=0):

@@ -6,7 +6,15 @@ import pytest
 import torch
 
 from occipita.calibration import trisdann
-from occipita.calibration.trisdann import PAPER, Stage, align, features_of, mmd, seeded, train
+from occipita.calibration.trisdann import (
+    PAPER,
+    TrainingStage,
+    align,
+    features_of,
+    mmd,
+    seeded,
+    train,
+)
 from occipita.models.backbone import Shape
 from occipita.models.network import build_network
 
@@ -35,7 +43,7 @@ def fresh():
 @pytest.fixture(scope="module")
 def trained():
     network = fresh()
-    train(network, tones, Stage(1e-3, 32, 60, anneal=True, filter_pace=30))
+    train(network, tones, TrainingStage(1e-3, 32, 60, anneal=True, filter_pace=30))
     return network
 
 
@@ -48,7 +56,7 @@ def test_training_learns_and_moves_the_filters(trained):
 def test_training_repeats_and_leaves_the_callers_generator_alone():
     first, second, state = fresh(), fresh(), torch.get_rng_state()
     for network in (first, second):
-        train(network, tones, Stage(1e-3, 8, 3), seed=4)
+        train(network, tones, TrainingStage(1e-3, 8, 3), seed=4)
     torch.testing.assert_close(first.state_dict(), second.state_dict())
     assert torch.equal(state, torch.get_rng_state())
 
@@ -63,7 +71,7 @@ def test_the_reversal_layer_keeps_values_and_turns_the_gradient():
 
 def test_stage_2_trains_the_features_and_leaves_the_label_head_untouched(trained):
     network = copy.deepcopy(trained)
-    align(network, tones, shifted, Stage(1e-3, 16, 3))
+    align(network, tones, shifted, TrainingStage(1e-3, 16, 3))
     for name, before in trained.named_parameters():
         assert torch.equal(network.get_parameter(name), before) == (".head." in name), name
     assert all(parameter.requires_grad for parameter in network.parameters())
@@ -72,7 +80,7 @@ def test_stage_2_trains_the_features_and_leaves_the_label_head_untouched(trained
 def test_stage_2_brings_the_domains_together_because_it_reverses_the_gradient(trained):
     def distance(domain_weight, steps=40):
         network, rng = copy.deepcopy(trained), np.random.default_rng(1)
-        align(network, tones, shifted, Stage(3e-4, 16, steps), domain_weight)
+        align(network, tones, shifted, TrainingStage(3e-4, 16, steps), domain_weight)
         return mmd(*(features_of(network, draw(200, rng)[0]) for draw in (tones, shifted)))
 
     before, reversed_, unreversed = distance(2, steps=0), distance(2), distance(-2)
@@ -93,5 +101,9 @@ def test_the_papers_settings_are_kept():
         replace(stage, steps=stage.steps // 10)
         for stage in (PAPER.pretrain, PAPER.align, PAPER.fine_tune)
     ]
-    assert stages == [Stage(1e-2, 256, 250), Stage(1e-4, 256, 60), Stage(1e-5, 64, 40)]
+    assert stages == [
+        TrainingStage(1e-2, 256, 250),
+        TrainingStage(1e-4, 256, 60),
+        TrainingStage(1e-5, 64, 40),
+    ]
     assert (PAPER.domain_weight, PAPER.components, PAPER.synthetic_share) == (0.5, None, 0)

@@ -9,9 +9,9 @@ import pytest
 
 from occipita.calibration.calibrate import calibrate
 from occipita.calibration.heldout import check_shown
+from occipita.core.errors import UserError
 from occipita.decoder.gate import Gate
 from occipita.decoder.verdict import Verdict
-from occipita.errors import UserError
 from occipita.evaluation.report import calibration_report
 from occipita.paradigm import load_paradigm
 from occipita.simulation.sessions import simulate_calibration

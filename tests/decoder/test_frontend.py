@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 
-from occipita.decoder.frontend import FrontEnd
-from occipita.decoder.light import LightGrid
-from occipita.decoder.resample import DELAY_S, Resampler
-from occipita.decoder.whiten import fit_whitener, lagged_covariance, whitener_of
-from occipita.frames import Frames, flicker
+from occipita.core.frames import Frames
+from occipita.decoder.evidence.whiten import fit_whitener, lagged_covariance, whitener_of
+from occipita.decoder.preprocessing.light import LightGrid
+from occipita.decoder.preprocessing.preprocessor import Preprocessor
+from occipita.decoder.preprocessing.resample import DELAY_S, Resampler
+from occipita.paradigm.waveform import flicker
 
 
 def noise(seconds, rate_hz=250, channels=8, seed=0):
@@ -23,7 +24,7 @@ def test_every_rate_gives_the_same_wave_equally_late(rate_hz):
 @pytest.mark.parametrize("unit", [1e-6, 1e-3, 1e3])
 def test_units_and_offsets_do_not_matter(paradigm, unit):
     clean, other = (
-        FrontEnd(paradigm, paradigm.channels, 250).feed(eeg).eeg
+        Preprocessor(paradigm, paradigm.channels, 250).feed(eeg).eeg
         for eeg in (noise(3), (noise(3) - 61_000) * unit)
     )
     np.testing.assert_allclose(other, clean, atol=1e-5)
@@ -34,15 +35,15 @@ def test_units_and_offsets_do_not_matter(paradigm, unit):
 @pytest.mark.parametrize("mains_hz", [50, 60])
 def test_mains_is_removed_and_is_not_taken_for_a_unit(paradigm, mains_hz, hum_uv):
     hum = hum_uv * np.sin(2 * np.pi * mains_hz * np.arange(2000) / 250)[:, None]
-    out = FrontEnd(paradigm, paradigm.channels, 250).feed(noise(8) + hum).eeg
+    out = Preprocessor(paradigm, paradigm.channels, 250).feed(noise(8) + hum).eeg
     assert 3 < out[1000:].std() < 5
 
 
 def test_counts_of_any_size_keep_one_unit(paradigm):
     eeg = noise(12) * (1 + 0.3 * np.sin(np.arange(3000) / 250))[:, None]
-    as_uv = FrontEnd(paradigm, paradigm.channels, 250).feed(eeg).eeg[500:]
+    as_uv = Preprocessor(paradigm, paradigm.channels, 250).feed(eeg).eeg[500:]
     for gain in np.geomspace(10, 100, 25):
-        out = FrontEnd(paradigm, paradigm.channels, 250).feed(gain * eeg).eeg[500:]
+        out = Preprocessor(paradigm, paradigm.channels, 250).feed(gain * eeg).eeg[500:]
         assert np.ptp(np.log10(out / as_uv)) < 1e-3
 
 
@@ -50,7 +51,7 @@ def test_flat_railed_and_lost_samples_come_out_as_nan_and_do_not_ring(paradigm):
     eeg = noise(4)
     eeg[250:, 0], eeg[250:, 1], eeg[500:550], eeg[300, 2] = 0, 187_500, np.nan, np.inf
     eeg[550:, 3:] += 5000  # the offset that an amplifier may come back with
-    out = FrontEnd(paradigm, paradigm.channels, 250).feed(eeg).eeg
+    out = Preprocessor(paradigm, paradigm.channels, 250).feed(eeg).eeg
     assert np.isnan(out[280:, :2]).all() and np.isnan(out[505:550]).all()
     assert np.isnan(out[305, 2])
     assert np.abs(out[570:, 2:]).max() < 30

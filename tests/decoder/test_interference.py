@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from benchmarks.interference import holds_in
+from occipita.core.recording import Cue
 from occipita.decoder.gate import confidence_of
 from occipita.decoder.pipeline import replay
 from occipita.evaluation.online import judge
 from occipita.paradigm import parse_paradigm
-from occipita.recording import Cue
 from occipita.simulation.interference import with_chewing, with_line, with_tremor
 from occipita.simulation.sessions import random_cues, simulate_recording
 

@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 from occipita.calibration.calibrate import calibrate
-from occipita.decoder.frontend import prepare
+from occipita.core.errors import UserError
+from occipita.core.frames import Frames
+from occipita.core.recording import Control, Cue
 from occipita.decoder.pipeline import Pipeline, replay
+from occipita.decoder.preprocessing.preprocessor import prepare
 from occipita.decoder.steps import join_steps
-from occipita.errors import UserError
 from occipita.evaluation.online import judge
-from occipita.frames import Frames
 from occipita.paradigm import parse_paradigm
-from occipita.recording import Control, Cue
 from occipita.simulation.sessions import (
     Faults,
     random_cues,

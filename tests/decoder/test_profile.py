@@ -4,9 +4,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from occipita.calibration.store.folder import load_profile, load_recordings, save_profile
+from occipita.core.errors import UserError
 from occipita.decoder.pipeline import replay
-from occipita.decoder.profile import load_profile, load_recordings, save_profile, without_target
-from occipita.errors import UserError
+from occipita.decoder.profile import without_target
 
 
 @pytest.fixture

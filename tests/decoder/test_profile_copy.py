@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from occipita.app.profiles import calibrate_files, drop_target
-from occipita.decoder.profile import copy_for_decoding, load_profile
-from occipita.errors import UserError
+from occipita.calibration.store.folder import copy_for_decoding, load_profile
+from occipita.core.errors import UserError
 
 FUSED = Path(__file__).parents[1] / "formats/0.1.0/participant/profiles/2027-01-05_185748_default"
 

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from occipita.calibration.calibrate import calibrate
-from occipita.decoder.integrity import arrays_of
-from occipita.decoder.model import EvidenceModel
-from occipita.decoder.profile import load_profile, load_recordings, save_profile
-from occipita.errors import UserError
+from occipita.calibration.store.folder import load_profile, load_recordings, save_profile
+from occipita.calibration.store.integrity import arrays_of
+from occipita.core.errors import UserError
+from occipita.decoder.evidence.model import EvidenceModel
 
 RELEASE = Path(__file__).parents[1] / "formats/0.1.0"
 FUSED = RELEASE / "participant/profiles/2027-01-05_185748_default"

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from occipita.calibration.calibrate import calibrate
-from occipita.decoder.latency import OFFSETS_S, Latency
+from occipita.core.recording import Event, Recording
+from occipita.decoder.evidence.latency import OFFSETS_S, LatencyFilter
 from occipita.decoder.pipeline import replay
 from occipita.evaluation.online import judge
 from occipita.paradigm import parse_paradigm
-from occipita.recording import Event, Recording
 from occipita.simulation.sessions import Faults, random_cues, simulate_recording
 
 
@@ -80,9 +80,9 @@ def test_one_electrode_with_a_weak_steady_response_gives_commands():
 
 def test_a_latency_a_whole_cycle_away_does_not_hold_the_belief():
     """At 11 Hz, an offset of one period fits as well as none."""
-    latency = Latency(1)
+    latency = LatencyFilter(1)
     latency._belief[:] *= np.abs(OFFSETS_S + 1 / 11) < 0.004
-    latency._belief += 0.1 * Latency(1)._belief * latency._belief.sum()
+    latency._belief += 0.1 * LatencyFilter(1)._belief * latency._belief.sum()
     latency._belief /= latency._belief.sum()
     response = 0.3 * np.sin(2 * np.pi * 11 * np.arange(250) / 250)[:, None]
     for _ in range(90):

@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 
-from occipita.decoder.steps import Command
+from occipita.core.recording import Command, Cue
 from occipita.evaluation.online import itr, judge, window_confusion
-from occipita.recording import Cue
 
 CUES = [Cue(10, 14, "a"), Cue(14, 18, "b"), Cue(19, 23, "a"), Cue(23, 53, "idle")]
 

@@ -3,11 +3,11 @@ import re
 import numpy as np
 import pytest
 
-from occipita.decoder.steps import Command, Steps
+from occipita.core.recording import Command, Cue
+from occipita.decoder.steps import Steps
 from occipita.evaluation.report import session_report
-from occipita.evaluation.session import Session
+from occipita.evaluation.result import SessionResult
 from occipita.paradigm import load_paradigm
-from occipita.recording import Cue
 
 PARADIGM = load_paradigm()
 
@@ -19,7 +19,7 @@ def report_of(kind, cue_s=1.0, **details):
     commands = tuple(Command(cue.start_s + 0.98, cue.label, 0.99) for cue in cues)
     time_s, probability = 0.04 * np.arange(1, 1201), np.full((1200, 7), 1 / 7)
     steps = Steps(time_s, probability, probability[:, 1:], time_s > 0, time_s > 0, commands)
-    return session_report(Session(kind, PARADIGM, steps, "fused", "CPU", cues, (), details))
+    return session_report(SessionResult(kind, PARADIGM, steps, "fused", "CPU", cues, (), details))
 
 
 def matrices(report):

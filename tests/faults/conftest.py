@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from occipita.app.simulator import SimulatedAmplifier
+from occipita.app.simulator.amplifier import SimulatedAmplifier
 from occipita.calibration.calibrate import calibrate
-from occipita.decoder.profile import save_profile
+from occipita.calibration.store.folder import save_profile
 from occipita.paradigm import load_paradigm
 from occipita.simulation.sessions import simulate_calibration
 

@@ -15,8 +15,8 @@ import pyxdf
 from occipita.app.engine.handle import Engine
 from occipita.app.engine.messages import Finished, Live, Notice
 from occipita.app.replay import replay_file
-from occipita.decoder.steps import Command
-from occipita.lsl import configure
+from occipita.core.recording import Command
+from occipita.system.lsl import configure
 from tests.waiting import until
 
 

@@ -12,7 +12,7 @@ from occipita.app.engine.front import Front
 from occipita.app.engine.link import Link
 from occipita.app.engine.messages import Calibrate, Settings, Snapshot, Stream
 from occipita.app.engine.trials import trials_done
-from occipita.decoder.profile import load_profile
+from occipita.calibration.store.folder import load_profile
 from occipita.paradigm import load_paradigm
 from tests.faults.lab import Lab, assert_all_end, freeze
 

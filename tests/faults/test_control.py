@@ -7,7 +7,7 @@ import pytest
 
 from occipita.acquisition.session import read_journal
 from occipita.app.engine.messages import Adjust, CuedTest, Live, Settings, Stream
-from occipita.recording import Cue
+from occipita.core.recording import Cue
 from tests.faults.lab import Lab, eeg_stamps, frozen, replay_differences
 
 

@@ -14,9 +14,9 @@ import numpy as np
 
 from occipita import __version__
 from occipita.acquisition import session
-from occipita.acquisition.amplifier import Stream
+from occipita.acquisition.amplifier import StreamDescription
 from occipita.calibration.calibrate import calibrate
-from occipita.decoder.profile import save_profile
+from occipita.calibration.store.folder import save_profile
 from occipita.paradigm import parse_paradigm
 from occipita.simulation.sessions import random_cues, simulate_calibration, simulate_recording
 
@@ -37,7 +37,7 @@ def make(folder):
     save_profile(profile, folder / "profile", [trials], report_html="")
 
     live = simulate_recording(PARADIGM, random_cues(PARADIGM, 2, 0), 13, *PERSON, rate_hz=RATE_HZ)
-    stream = Stream("simulator", RATE_HZ, live.channels, dtype="float32")
+    stream = StreamDescription("simulator", RATE_HZ, live.channels, dtype="float32")
     settings = {"kind": "live", "decoder": "evidence", "profile": "profile"}
     recorder = session.start_recorder(folder / "session.xdf", stream, PARADIGM, settings, 0.0)
     recorder.add_numbers(

@@ -13,10 +13,10 @@ from pathlib import Path
 from occipita import __version__
 from occipita.app.engine.handle import Engine
 from occipita.app.engine.messages import CuedTest, Finished, Live, Outputs, Settings, Simulated
-from occipita.app.participants import Participant, Setup
+from occipita.app.participants import ParticipantFolder, Setup
 from occipita.calibration.calibrate import calibrate
+from occipita.calibration.store.folder import save_profile
 from occipita.communication.phrasebook import Page, Phrasebook
-from occipita.decoder.profile import save_profile
 from occipita.evaluation.report import calibration_report
 from occipita.paradigm import load_paradigm
 from occipita.simulation.sessions import simulate_calibration
@@ -49,4 +49,4 @@ if __name__ == "__main__":
         isolate(Path(scratch))
         os.chdir(Path(__file__).resolve().parent / __version__)  # so that it stores no full path
         shutil.rmtree("participant", ignore_errors=True)
-        make(Participant(Path("participant")))
+        make(ParticipantFolder(Path("participant")))

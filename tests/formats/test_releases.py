@@ -6,10 +6,10 @@ import pytest
 import pyxdf
 
 from occipita import __version__
-from occipita.app.participants import Participant
+from occipita.app.participants import ParticipantFolder
 from occipita.app.replay import replay_file
+from occipita.calibration.store.folder import load_profile, load_recordings
 from occipita.communication.phrasebook import Page
-from occipita.decoder.profile import load_profile, load_recordings
 from occipita.evaluation.online import judge
 from occipita.paradigm import load_paradigm
 
@@ -32,7 +32,9 @@ def test_a_session_and_a_profile_of_each_release_still_open_and_decode(folder):
 
 @pytest.mark.parametrize("folder", RELEASES, ids=lambda folder: folder.name)
 def test_a_participants_folder_of_each_release_opens_whole(folder, tmp_path):
-    participant = Participant(shutil.copytree(folder / "participant", tmp_path / "participant"))
+    participant = ParticipantFolder(
+        shutil.copytree(folder / "participant", tmp_path / "participant")
+    )
     setup = participant.setup()
     assert (setup.budget_per_min, setup.outputs.udp) == (0.2, ("127.0.0.1", 9000))
     assert setup.settings().paradigm == load_paradigm()

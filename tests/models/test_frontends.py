@@ -3,7 +3,7 @@ import pytest
 import torch
 from scipy import signal
 
-from occipita.errors import UserError
+from occipita.core.errors import UserError
 from occipita.models.backbone import Shape
 from occipita.models.frontends import FixedBank, GaborBank
 from occipita.models.network import build_network

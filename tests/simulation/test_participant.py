@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from occipita.frames import Frames, flicker
+from occipita.core.frames import Frames
+from occipita.core.recording import Cue
 from occipita.paradigm import Paradigm, Target
-from occipita.recording import Cue
+from occipita.paradigm.waveform import flicker
 from occipita.simulation.participant import CHANNELS, RAIL_UV, Participant
 from occipita.simulation.sessions import Faults, simulate_calibration, simulate_recording
 

@@ -8,9 +8,10 @@ import numpy as np
 import psutil
 import pytest
 
-from occipita.errors import UserError
-from occipita.frames import GREY, flicker
+from occipita.core.errors import UserError
+from occipita.core.frames import GREY
 from occipita.paradigm import Paradigm
+from occipita.paradigm.waveform import flicker
 from occipita.stimulus.presenter import Presenter
 from occipita.stimulus.scene import Scene
 from occipita.stimulus.settings import PresenterSettings
@@ -85,7 +86,7 @@ def test_a_refusal_reaches_the_parent():
 
 PARENT = """
 import sys
-from occipita.app.simulator import SimulatedAmplifier
+from occipita.app.simulator.amplifier import SimulatedAmplifier
 from occipita.paradigm import Paradigm
 from occipita.stimulus.presenter import Presenter, PresenterSettings
 presenter, simulator = Presenter(Paradigm(), PresenterSettings("none")), SimulatedAmplifier()

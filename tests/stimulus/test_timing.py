@@ -3,13 +3,14 @@ import gc
 import numpy as np
 import pytest
 
-from occipita.errors import UserError
-from occipita.frames import GREY, flicker
+from occipita.core.errors import UserError
+from occipita.core.frames import GREY
 from occipita.paradigm import Paradigm, Target
+from occipita.paradigm.waveform import flicker
 from occipita.stimulus.guard import Guard, Order
 from occipita.stimulus.loop import FrameLoop
 from occipita.stimulus.scene import Scene
-from occipita.stimulus.screen import Preview
+from occipita.stimulus.screen import ScreenPreview
 from occipita.stimulus.status import Display, Dropped, Visibility
 from occipita.stimulus.timing import FlipClock, measure_refresh, own_pace_hz, require_showable
 
@@ -132,7 +133,7 @@ def test_a_slow_window_without_vsync_skips_frames_but_the_streams_do_not(play, m
     window.flip = slow_flip
     monkeypatch.setattr("occipita.stimulus.screen.local_clock", lambda: window.now_s)
     monkeypatch.setattr("occipita.stimulus.screen.sleep_until", sleep_until)
-    assert play(Preview(window), [Scene(flicker=True)] * 121 + [Scene()], outlets) == []
+    assert play(ScreenPreview(window), [Scene(flicker=True)] * 121 + [Scene()], outlets) == []
     true = flicker(PARADIGM, np.arange(121) / 60, 0).luminance
     assert outlets.luminance[:121] == pytest.approx(true)
     assert 20 < len(window.collecting) < 30

@@ -8,8 +8,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from occipita.frames import GREY, flicker
+from occipita.core.frames import GREY
 from occipita.paradigm import Paradigm, Target
+from occipita.paradigm.waveform import flicker
 from occipita.stimulus.display_check import check_display, list_monitors
 from occipita.stimulus.monitors import Monitor
 from occipita.stimulus.picture import Picture

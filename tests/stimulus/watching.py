@@ -4,7 +4,7 @@ from contextlib import closing, contextmanager
 
 import numpy as np
 
-from occipita.frames import join_frames
+from occipita.core.frames import join_frames
 from occipita.stimulus.loop import present
 from occipita.stimulus.presenter import Presenter
 from occipita.stimulus.streams import open_reader
@@ -61,7 +61,7 @@ def watching(paradigm, settings):
 
 def present_with_vsync(*args):
     """The presenter's process, on a screen that seems to have the vsync that Xvfb lacks."""
-    from occipita.stimulus.window import Window
+    from occipita.stimulus.window import PresenterWindow
 
-    Window._time_flips = lambda self, delays_s: np.arange(len(delays_s)) / VSYNC_HZ
+    PresenterWindow._time_flips = lambda self, delays_s: np.arange(len(delays_s)) / VSYNC_HZ
     present(*args)

@@ -10,10 +10,10 @@ from occipita.acquisition.files import units
 from occipita.acquisition.files.table import Column, Table, check_size, runs
 from occipita.acquisition.files.timing import in_seconds, time_table
 from occipita.acquisition.losses import describe_missing
-from occipita.arrays import Floats, Ints
-from occipita.channels import tidy
-from occipita.errors import UserError
-from occipita.recording import Event, Recording
+from occipita.core.arrays import Floats, Ints
+from occipita.core.channels import tidy
+from occipita.core.errors import UserError
+from occipita.core.recording import Event, Recording
 
 GAP = "BAD_gap"  # how an export marks the samples that it had to fill in
 NO_DATA = (GAP, "BAD_ACQ_SKIP")

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from occipita.acquisition.files.table import Table
-from occipita.errors import UserError
-from occipita.recording import Event
+from occipita.core.errors import UserError
+from occipita.core.recording import Event
 
 SUFFIXES = (".edf", ".bdf", ".vhdr", ".set", ".fif")
 LAYOUTS = ("", "eeg/", "ses-*/eeg/", "sub-*/eeg/", "sub-*/ses-*/eeg/")

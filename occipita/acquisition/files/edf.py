@@ -10,8 +10,8 @@ import edfio
 import numpy as np
 
 from occipita.acquisition.files.table import Column, Options, Table, check_size, role_of
-from occipita.errors import UserError
-from occipita.recording import Event
+from occipita.core.errors import UserError
+from occipita.core.recording import Event
 
 BDF_MARK = b"\xffBIOSEMI"
 ANNOTATION = re.compile(r"([+-][\d.]+)(?:\x15([\d.]*))?\x14([^\x00]*)")

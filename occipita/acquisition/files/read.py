@@ -10,9 +10,9 @@ from occipita.acquisition.files.assemble import assemble
 from occipita.acquisition.files.reserved import as_typed, is_reserved, is_reserved_in_bids
 from occipita.acquisition.files.table import MAX_BYTES, Options, Table, check_size, role_of
 from occipita.acquisition.files.units import correction
-from occipita.channels import SKIP, rename, split_names
-from occipita.errors import UserError
-from occipita.recording import Recording
+from occipita.core.channels import SKIP, rename, split_names
+from occipita.core.errors import UserError
+from occipita.core.recording import Recording
 
 # Each reader is imported only for its own files, since MNE and pandas take a second to start.
 READERS = {

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from occipita.acquisition.files.assemble import JOIN, NO_DATA
-from occipita.recording import Recording
-from occipita.text import is_formula, unescape
+from occipita.core.recording import Recording
+from occipita.core.text import is_formula, unescape
 
 
 def is_reserved(text: str) -> bool:

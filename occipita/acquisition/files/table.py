@@ -6,10 +6,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from occipita.arrays import Floats, Ints
-from occipita.channels import is_eeg, is_trigger
-from occipita.errors import UserError
-from occipita.recording import Event
+from occipita.core.arrays import Floats, Ints
+from occipita.core.channels import is_eeg, is_trigger
+from occipita.core.errors import UserError
+from occipita.core.recording import Event
 
 MAX_BYTES = 4 * 10**9
 MAX_CHANNELS = 1024

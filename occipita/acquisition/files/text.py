@@ -20,9 +20,9 @@ from occipita.acquisition.files.text_layout import (
     split_line,
 )
 from occipita.acquisition.files.timing import EPOCH_S, counter_step
-from occipita.channels import SKIP, is_site, normalise, rename, unit_in
-from occipita.errors import UserError
-from occipita.events import loosely
+from occipita.core.channels import SKIP, is_site, normalise, rename, unit_in
+from occipita.core.errors import UserError
+from occipita.paradigm.events import loosely
 
 RATE = re.compile(
     r"\b(?:sampl\w*[ _]*(?:rate|freq\w*)|s?rate|fs|sfreq)\W*(?:hz\W*)?(\d+(?:\.\d+)?)"

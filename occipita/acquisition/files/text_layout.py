@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TextIO
 
 from occipita.acquisition.files.table import check_size
-from occipita.channels import is_site
-from occipita.errors import UserError
+from occipita.core.channels import is_site
+from occipita.core.errors import UserError
 
 HEAD_LINES = 300
 MAX_LINE = 200_000  # characters

@@ -6,9 +6,9 @@ import numpy as np
 
 from occipita.acquisition.files.table import Column, Table, check_size
 from occipita.acquisition.rate import COMMON_HZ, DEDUCED_SHARE, NEAR, is_deduced, measure_rate
-from occipita.arrays import Bools, Floats, Ints
-from occipita.clock import Placement, describe_loss, place
-from occipita.errors import UserError
+from occipita.core.arrays import Bools, Floats, Ints
+from occipita.core.clock import Placement, describe_loss, place
+from occipita.core.errors import UserError
 
 EPOCH_S = 10**9  # Unix time since 2001
 LONGEST_CHUNK_S = 2.0

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from occipita.arrays import Floats
+from occipita.core.arrays import Floats
 
 MICROVOLTS_IN = {"": 1e6, "m": 1e3, "milli": 1e3, "n": 1e-3, "nano": 1e-3}
 UNIT_NAMES = {1e6: "volts", 1e3: "millivolts", 1e-3: "nanovolts"}

@@ -7,7 +7,7 @@ import mne
 import numpy as np
 
 from occipita.acquisition.files.table import Column, Options, Role, Table, check_size, role_of
-from occipita.recording import Event
+from occipita.core.recording import Event
 
 FORMATS = {".gdf": "GDF", ".vhdr": "BrainVision", ".set": "EEGLAB"}
 ESCAPED = re.compile(r"&#(\d{3,6});")  # how MNE writes what FIF's Latin-1 cannot hold

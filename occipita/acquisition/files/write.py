@@ -18,10 +18,10 @@ from occipita.acquisition.files.assemble import GAP, JOIN
 from occipita.acquisition.files.reserved import is_reserved, is_reserved_in_bids
 from occipita.acquisition.files.table import role_of, runs
 from occipita.acquisition.files.units import correction
-from occipita.errors import UserError
-from occipita.folders import DRAFT, add_files, draft_of, exclusive, scratch_in, sync_files
-from occipita.recording import Event, Recording
-from occipita.text import escape
+from occipita.core.errors import UserError
+from occipita.core.recording import Event, Recording
+from occipita.core.text import escape
+from occipita.system.folders import DRAFT, add_files, draft_of, exclusive, scratch_in, sync_files
 
 COARSEST_UV = 0.5  # a larger step between values would bury a weak response
 BIDS_TABLES = ("dataset_description.json", "participants.*", "README*", ".bidsignore")

@@ -20,9 +20,9 @@ from occipita.acquisition.files.table import (
     role_of,
     runs,
 )
-from occipita.arrays import Floats
-from occipita.errors import UserError
-from occipita.recording import Event
+from occipita.core.arrays import Floats
+from occipita.core.errors import UserError
+from occipita.core.recording import Event
 
 MARKER_WORDS = re.compile("mark|event|trig|stim", re.IGNORECASE)
 SAME_MARKER_S = 0.005
@@ -31,7 +31,7 @@ logging.getLogger("pyxdf").addHandler(logging.NullHandler())  # what matters goe
 
 
 @dataclass(frozen=True)
-class Stream:
+class XdfStream:
     number: int  # from 1, in the file's order
     info: dict[str, Any]
     samples: Any
@@ -86,8 +86,8 @@ def read(path: Path, options: Options) -> Table:
     return table
 
 
-def _stream(number: int, data: dict[str, Any]) -> Stream:
-    stream = Stream(
+def _stream(number: int, data: dict[str, Any]) -> XdfStream:
+    stream = XdfStream(
         number, data["info"], data["time_series"], data["time_stamps"], "footer" in data
     )
     if stream.whole or stream.is_markers:
@@ -96,7 +96,7 @@ def _stream(number: int, data: dict[str, Any]) -> Stream:
     return replace(stream, samples=stream.samples[:-1], stamps_s=stream.stamps_s[:-1])
 
 
-def _choose(filled: list[Stream], streams: list[Stream], name: str | None) -> list[Stream]:
+def _choose(filled: list[XdfStream], streams: list[XdfStream], name: str | None) -> list[XdfStream]:
     """The EEG: one stream, or several in turn where it was restarted."""
     signals = [stream for stream in filled if stream.is_numeric and not stream.is_markers]
     if name:
@@ -109,7 +109,7 @@ def _choose(filled: list[Stream], streams: list[Stream], name: str | None) -> li
         raise UserError(f"It holds {cause}. Its streams are:{listing or ' none.'}")
 
     chosen.sort(key=lambda stream: -len(stream.stamps_s))
-    parts: list[Stream] = []
+    parts: list[XdfStream] = []
     for stream in chosen:
         if not any(_is_copy(stream, part) for part in parts):
             parts.append(stream)
@@ -121,7 +121,7 @@ def _choose(filled: list[Stream], streams: list[Stream], name: str | None) -> li
     return parts
 
 
-def _is_copy(stream: Stream, longer: Stream) -> bool:
+def _is_copy(stream: XdfStream, longer: XdfStream) -> bool:
     """Whether a stream was recorded twice: its samples are a stretch of the other's."""
     if stream["name"] != longer["name"] or stream["channel_count"] != longer["channel_count"]:
         return False
@@ -137,7 +137,7 @@ def _field(node: Any, *keys: str) -> Any:
     return node.strip() if isinstance(node, str) else node or ""
 
 
-def _columns(stream: Stream, samples: Floats) -> list[Column]:
+def _columns(stream: XdfStream, samples: Floats) -> list[Column]:
     entries = (_field(stream.info, "desc", "channels") or {}).get("channel", [])
     if len(entries) != samples.shape[1]:
         entries = [{}] * samples.shape[1]
@@ -152,7 +152,7 @@ def _columns(stream: Stream, samples: Floats) -> list[Column]:
     return columns
 
 
-def _events(streams: list[Stream]) -> list[Event]:
+def _events(streams: list[XdfStream]) -> list[Event]:
     """Every marker, but once only where its stream was recorded twice."""
     found = []
     for stream in streams:

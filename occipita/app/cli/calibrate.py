@@ -7,7 +7,7 @@ from typer import Argument, Option
 from occipita.app.cli import session_options as shared
 from occipita.app.cli.console import progress_bar, say, warn
 from occipita.app.cli.file_options import Rate
-from occipita.errors import UserError
+from occipita.core.errors import UserError
 from occipita.stimulus.settings import FIRST_MONITOR
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def calibrate(
     source: Annotated[
         Path | None, Option(metavar="DIR", help="A source model, from pretrain.")
     ] = None,
-    decoder: shared.DecoderChoice = shared.Decoder.fused,
+    decoder: shared.DecoderChoice = shared.DecoderName.fused,
     model: Annotated[
         str, Option(metavar="NAME", help="The network to adapt, such as fb-eegnet.")
     ] = DEFAULT_MODEL,
@@ -47,13 +47,13 @@ def calibrate(
     channels: shared.ChannelNames = None,
     rate: Rate = None,
     monitor: shared.Screen = FIRST_MONITOR,
-    window: shared.WindowChoice = shared.Window.full,
+    window: shared.WindowChoice = shared.WindowMode.full,
     network: shared.Network = False,
     accept: shared.Accept = None,
 ) -> None:
     """Make a person's profile, from cued trials or from recordings."""
     from occipita.app.profiles import calibrate_files, check_new_profile, describe_profile
-    from occipita.decoder.profile import load_profile
+    from occipita.calibration.store.folder import load_profile
     from occipita.paradigm import load_paradigm
 
     if more_files and not files:
@@ -77,11 +77,11 @@ def calibrate(
                 note=warn,
             )
     else:
-        from occipita.app.cli import session
+        from occipita.app.cli import run_engine as session
         from occipita.app.engine.messages import Calibrate
         from occipita.app.engine.trials import check_apart
         from occipita.app.profiles import check_source, open_for_refresh
-        from occipita.folders import check_writable
+        from occipita.system.folders import check_writable
 
         check_new_profile(profile, overwrite)
         earlier = open_for_refresh(refresh, chosen)[0] if refresh else None

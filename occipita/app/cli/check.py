@@ -11,7 +11,7 @@ import typer
 
 from occipita.app.cli import session_options as shared
 from occipita.app.cli.console import say
-from occipita.errors import UserError
+from occipita.core.errors import UserError
 from occipita.stimulus.settings import FIRST_MONITOR
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def check(
     ] = None,
     headless: shared.Headless = False,
     monitor: shared.Screen = FIRST_MONITOR,
-    window: shared.WindowChoice = shared.Window.full,
+    window: shared.WindowChoice = shared.WindowMode.full,
     network: shared.Network = False,
     accept: shared.Accept = None,
     strict: Annotated[
@@ -48,14 +48,14 @@ def check(
     ] = False,
 ) -> None:
     """Check the display, the streams, the signal and the GPU, and say what to do."""
-    from occipita import lsl
     from occipita.acquisition.inlet import connect
     from occipita.acquisition.irecorder import WIFI_NOTICE, connect_irecorder
     from occipita.app.checks import gpu_findings
     from occipita.app.profiles import paradigm_for
-    from occipita.decoder.profile import load_profile
+    from occipita.calibration.store.folder import load_profile
     from occipita.paradigm import load_paradigm
     from occipita.stimulus.settings import PresenterSettings
+    from occipita.system import lsl
 
     if photodiode and headless:
         raise UserError("--photodiode needs the window to flash in. Leave out --headless.")

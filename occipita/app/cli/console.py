@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from occipita.progress import Progress
+from occipita.system.progress import Progress
 
 
 def say(text: str) -> None:

@@ -15,7 +15,7 @@ def demo(
     accept: shared.Accept = None,
 ) -> None:
     """Calibrate a simulated participant, then let them give commands."""
-    from occipita.app.cli import session
+    from occipita.app.cli import run_engine as session
     from occipita.app.engine.messages import (
         Calibrate,
         CuedTest,
@@ -24,13 +24,12 @@ def demo(
         Live,
         Simulated,
     )
-    from occipita.app.results import check_output, describe
-    from occipita.app.screen import has_screen
-    from occipita.decoder.steps import Command
+    from occipita.app.results.folder import check_output, describe
+    from occipita.core.recording import Command, Cue
     from occipita.evaluation.online import judge
-    from occipita.folders import dated_folder
     from occipita.paradigm import load_paradigm
-    from occipita.recording import Cue
+    from occipita.system.folders import dated_folder
+    from occipita.system.screen import has_screen
 
     folder = out or session.new_folder("demo")
     check_output(folder)
@@ -41,7 +40,7 @@ def demo(
         paradigm,
         Simulated(seed),
         headless or not has_screen(),
-        window=shared.Window.windowed,
+        window=shared.WindowMode.windowed,
         accept=accept,
     )
     trials = dated_folder(folder, "calibration")

@@ -5,7 +5,7 @@ from typer import Option
 
 from occipita.app.cli import session_options as shared
 from occipita.app.cli.console import say, warn
-from occipita.errors import UserError
+from occipita.core.errors import UserError
 from occipita.stimulus.settings import FIRST_MONITOR
 
 
@@ -17,7 +17,7 @@ def live(
         Path | None, Option(metavar="DIR", help="From calibrate. Default: no calibration.")
     ] = None,
     paradigm: shared.ParadigmName = None,
-    decoder: shared.DecoderChoice = shared.Decoder.fused,
+    decoder: shared.DecoderChoice = shared.DecoderName.fused,
     headless: shared.Headless = False,
     seconds: Annotated[float | None, Option(metavar="N", help="Stop after this long.")] = None,
     out: shared.Out = None,
@@ -37,19 +37,19 @@ def live(
     ] = False,
     channels: shared.ChannelNames = None,
     monitor: shared.Screen = FIRST_MONITOR,
-    window: shared.WindowChoice = shared.Window.full,
+    window: shared.WindowChoice = shared.WindowMode.full,
     network: shared.Network = False,
     accept: shared.Accept = None,
 ) -> None:
     """Decode an amplifier's EEG and send commands."""
-    from occipita.app.cli import session
+    from occipita.app.cli import run_engine as session
+    from occipita.app.engine.limits import check_decoder, check_settings
     from occipita.app.engine.messages import CuedTest, EngineEvent, Live, Outputs
-    from occipita.app.limits import check_decoder, check_settings
-    from occipita.app.profile_fit import check_targets
+    from occipita.app.engine.profile_fit import check_targets
     from occipita.app.profiles import paradigm_for
-    from occipita.app.results import check_output, describe
-    from occipita.decoder.profile import load_profile
-    from occipita.decoder.steps import Command
+    from occipita.app.results.folder import check_output, describe
+    from occipita.calibration.store.folder import load_profile
+    from occipita.core.recording import Command
     from occipita.paradigm import load_paradigm
 
     if seconds is not None and not seconds > 0:

@@ -11,8 +11,8 @@ import typer
 
 from occipita import __version__
 from occipita.app.cli.console import say, warn
-from occipita.app.log import explain, start_log
-from occipita.errors import UserError
+from occipita.core.errors import UserError
+from occipita.system.log import explain, start_log
 
 # Each is a function in the module of the same name.
 COMMANDS = (
@@ -39,7 +39,7 @@ def root(
         say(f"occipita {__version__}")
         raise typer.Exit
     if context.invoked_subcommand is None:
-        from occipita.app.screen import has_screen
+        from occipita.system.screen import has_screen
 
         if not has_screen():
             raise UserError(

@@ -4,7 +4,7 @@ from typer import Option
 
 from occipita.app.cli import session_options as shared
 from occipita.app.cli.console import say
-from occipita.errors import UserError
+from occipita.core.errors import UserError
 from occipita.stimulus.settings import FIRST_MONITOR
 
 
@@ -21,12 +21,12 @@ def record(
     headless: shared.Headless = False,
     channels: shared.ChannelNames = None,
     monitor: shared.Screen = FIRST_MONITOR,
-    window: shared.WindowChoice = shared.Window.full,
+    window: shared.WindowChoice = shared.WindowMode.full,
     network: shared.Network = False,
     accept: shared.Accept = None,
 ) -> None:
     """Run the cued trials and save them, with no training."""
-    from occipita.app.cli import session
+    from occipita.app.cli import run_engine as session
     from occipita.app.engine.messages import Calibrate
     from occipita.app.engine.trials import plan_trials
     from occipita.paradigm import load_paradigm

@@ -7,8 +7,8 @@ import typer
 
 from occipita.app.cli.console import progress_bar, say, warn
 from occipita.app.cli.file_options import Channels, Rate, Stream
-from occipita.app.screen import has_screen
-from occipita.errors import UserError
+from occipita.core.errors import UserError
+from occipita.system.screen import has_screen
 
 
 def replay(
@@ -53,9 +53,9 @@ def replay(
 ) -> None:
     """Decode a recording as if it were live, and write the results and a report."""
     from occipita.app.replay import replay_file, save_replay
-    from occipita.app.results import check_replay_output, describe
+    from occipita.app.results.folder import check_replay_output, describe
     from occipita.evaluation.wording import clock
-    from occipita.folders import data_folder, dated_folder
+    from occipita.system.folders import data_folder, dated_folder
 
     if show and not has_screen():
         raise UserError("--show needs a screen, and there is none here. Leave it out.")

@@ -7,13 +7,13 @@ from typing import Annotated
 from typer import Option
 
 
-class Decoder(StrEnum):
+class DecoderName(StrEnum):
     fused = "fused"
     network = "network"
     evidence = "evidence"
 
 
-class Window(StrEnum):
+class WindowMode(StrEnum):
     full = "full"
     windowed = "windowed"
     compact = "compact"
@@ -37,13 +37,14 @@ ChannelNames = Annotated[
 ParadigmName = Annotated[
     str | None, Option("--paradigm", metavar="P", help="A TOML file, or a preset's name.")
 ]
-DecoderChoice = Annotated[Decoder, Option("--decoder", help="Which decoder.")]
+DecoderChoice = Annotated[DecoderName, Option("--decoder", help="Which decoder.")]
 Headless = Annotated[bool, Option("--headless", help="Open no window, and so show no flicker.")]
 Screen = Annotated[
     int, Option("--monitor", metavar="N", min=1, help="The presenter's monitor, from 1.")
 ]
 WindowChoice = Annotated[
-    Window, Option("--window", help="The presenter's window. Compact stays on top, without focus.")
+    WindowMode,
+    Option("--window", help="The presenter's window. Compact stays on top, without focus."),
 ]
 Network = Annotated[bool, Option("--network", help="Search the lab's network for streams too.")]
 Accept = Annotated[

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from occipita.app.cli.console import say, warn
-from occipita.errors import UserError
+from occipita.core.errors import UserError
 
 if TYPE_CHECKING:
-    from occipita.app.simulator import SimulatedAmplifier
+    from occipita.app.simulator.amplifier import SimulatedAmplifier
 
 DIRECTIONS = """\
 Type a line to direct the participant:
@@ -44,7 +44,7 @@ def simulate(
     seconds: Annotated[float | None, typer.Option(min=0, help="Stop after this long.")] = None,
 ) -> None:
     """Put a simulated participant on LSL, who watches the presenter and follows its cues."""
-    from occipita.app.simulator import SimulatedAmplifier
+    from occipita.app.simulator.amplifier import SimulatedAmplifier
 
     if not name.strip():
         raise UserError("The stream needs a name. Give one with --name, or leave that out.")

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication, QFrame, QWidget
 from occipita.app.desktop.parts import Button, Label, column, open_path, row, set_tone
 from occipita.app.desktop.sound import Alarm
 from occipita.app.desktop.theme import Tone
-from occipita.folders import log_folder
+from occipita.system.folders import log_folder
 
 NEWS_MS = 10_000
 STRIP_PX = 44  # the height of a notice of one or two lines

@@ -16,9 +16,9 @@ from PySide6.QtWidgets import (
 
 from occipita.app.desktop.parts import Button, Choice, Item, Label, column, field, row, scrolling
 from occipita.app.engine.messages import Question
-from occipita.channels import SKIP, normalise
 from occipita.communication.phrasebook import MAX_PHRASE, Page, Phrasebook
-from occipita.errors import UserError
+from occipita.core.channels import SKIP, normalise
+from occipita.core.errors import UserError
 
 # A title, and the words on the button that says yes.
 QUESTIONS = {

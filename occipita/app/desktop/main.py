@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
-from occipita.app.desktop.window import Window
+from occipita.app.desktop.window import MainWindow
 from occipita.app.engine.handle import Engine
 from occipita.app.engine.messages import Calibrate, Closed, EngineEvent, Finished, Live
-from occipita.app.log import explain, start_log
+from occipita.system.log import explain, start_log
 
 if TYPE_CHECKING:
     from occipita.app.replay import Replay
@@ -47,11 +47,11 @@ def run_dashboard(
     _run(window)
 
 
-def open_window(title: str = "Connect") -> Window:
+def open_window(title: str = "Connect") -> MainWindow:
     start_log()
     if QApplication.instance() is None:
         QApplication(["Occipita"])
-    window = Window()
+    window = MainWindow()
     window.go(title)
     window.show()
     QTimer.singleShot(50, threading.Thread(target=lambda: [*map(import_module, LATER)]).start)
@@ -59,7 +59,7 @@ def open_window(title: str = "Connect") -> Window:
 
 
 def follow(
-    window: Window,
+    window: MainWindow,
     engine: Engine,
     requests: Sequence[Calibrate | Live],
     on_event: Callable[[EngineEvent], object] | None = None,
@@ -87,7 +87,7 @@ def follow(
 
 
 @contextmanager
-def showing_errors(window: Window) -> Iterator[None]:
+def showing_errors(window: MainWindow) -> Iterator[None]:
     """Whatever a button or a timer raises becomes a sentence in the banner."""
 
     def report(kind: type[BaseException], error: BaseException, trace: object) -> None:
@@ -102,7 +102,7 @@ def showing_errors(window: Window) -> Iterator[None]:
         sys.excepthook = hook
 
 
-def _run(window: Window) -> None:
+def _run(window: MainWindow) -> None:
     # Python hears Ctrl-C only while it runs, which the Check screen's timer sees to.
     handler = signal.signal(signal.SIGINT, lambda *_: window.leave())
     with showing_errors(window):

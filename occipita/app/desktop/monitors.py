@@ -7,9 +7,9 @@ from PySide6.QtCore import QRect, QSize
 from PySide6.QtGui import QGuiApplication, QScreen
 from PySide6.QtWidgets import QWidget
 
-from occipita.child import call_in_child
 from occipita.stimulus.monitors import Monitor, find_monitors
 from occipita.stimulus.placement import WIDTH_SHARE
+from occipita.system.child import call_in_child
 
 
 def presenter_monitors() -> list[Monitor]:

@@ -25,7 +25,7 @@ from PySide6.QtWidgets import (
 )
 
 from occipita.app.desktop.theme import Tone, color
-from occipita.errors import UserError
+from occipita.core.errors import UserError
 from occipita.evaluation.wording import UNKNOWN
 
 GAP = 12
@@ -211,7 +211,7 @@ class Figure(QWidget):
         self.setLayout(column(self.value, Label(meaning, "small"), gap=1))
 
 
-class Table(QTreeWidget):
+class TableView(QTreeWidget):
     """Rows of text. The column `wide` takes the spare room, and `empty` shows with no rows."""
 
     def __init__(self, *headings: str, wide: int = 0, empty: str = "") -> None:

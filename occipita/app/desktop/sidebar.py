@@ -6,16 +6,16 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication, QKeySequence
 from PySide6.QtWidgets import QFrame
 
-from occipita.app.desktop.pages.page import Page
+from occipita.app.desktop.pages.page import AppPage
 from occipita.app.desktop.parts import Button, Choice, Label, column
-from occipita.app.desktop.session import Session
+from occipita.app.desktop.state import AppState
 from occipita.app.desktop.theme import apply_theme, preferences
 
 THEMES = (("System colours", "system"), ("Light", "light"), ("Dark", "dark"))
 
 
 class Sidebar(QFrame):
-    def __init__(self, session: Session, pages: Sequence[Page]) -> None:
+    def __init__(self, session: AppState, pages: Sequence[AppPage]) -> None:
         super().__init__()
         self.setObjectName("sidebar")
         self.setFixedWidth(190)
@@ -65,7 +65,7 @@ class Sidebar(QFrame):
             details = f"{len(amplifier.eeg_channels)} channels, {amplifier.rate_hz:g} Hz"
             self.state.say(f"● {doing}\n{details}", "good")
 
-    def _step(self, number: int, page: Page) -> Button:
+    def _step(self, number: int, page: AppPage) -> Button:
         step = Button(f"{number}   {page.title}", lambda: page.go.emit(page.title), "step")
         step.setCheckable(True)
         step.setFocusPolicy(Qt.FocusPolicy.TabFocus)

@@ -7,8 +7,8 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from occipita.app.log import explain
-from occipita.progress import Progress
+from occipita.system.log import explain
+from occipita.system.progress import Progress
 
 log = logging.getLogger(__name__)
 
@@ -17,7 +17,7 @@ class Cancelled(BaseException):
     """Raised inside work that is no longer wanted. No `except Exception` swallows it."""
 
 
-class Task(QObject):
+class BackgroundTask(QObject):
     """One job at a time: a new one cancels the last, whose result is then dropped."""
 
     progressed = Signal(str, float)

@@ -9,7 +9,7 @@ from PySide6.QtCore import QSettings, Qt
 from PySide6.QtGui import QColor, QGuiApplication, QPalette
 from PySide6.QtWidgets import QApplication, QWidget
 
-from occipita.folders import data_folder
+from occipita.system.folders import data_folder
 
 Tone = Literal["text", "muted", "accent", "good", "warn", "bad"]
 

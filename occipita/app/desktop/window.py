@@ -12,13 +12,13 @@ from occipita.app.desktop.pages.check import CheckPage
 from occipita.app.desktop.pages.connect import ConnectPage
 from occipita.app.desktop.pages.control import ControlPage
 from occipita.app.desktop.pages.needs import NeedsPage
-from occipita.app.desktop.pages.page import Page
+from occipita.app.desktop.pages.page import AppPage
 from occipita.app.desktop.pages.review import ReviewPage
 from occipita.app.desktop.pages.test import TestPage
 from occipita.app.desktop.parts import is_stray_input, open_path, panel, row
-from occipita.app.desktop.session import Session
 from occipita.app.desktop.sidebar import Sidebar
-from occipita.app.desktop.tasks import Task
+from occipita.app.desktop.state import AppState
+from occipita.app.desktop.tasks import BackgroundTask
 from occipita.app.desktop.theme import STYLE_FOLDER, apply_theme
 from occipita.app.engine.messages import Answer, Closed, Finished, Notice, Question
 from occipita.app.participants import REPORT_FILE
@@ -27,13 +27,13 @@ USUAL_SIZE = QSize(1366, 728)
 PAGE_OF = {"calibration": "Calibrate", "control": "Control", "test": "Test"}
 
 
-class Window(QMainWindow):
+class MainWindow(QMainWindow):
     def __init__(self) -> None:
         super().__init__()
         self.setWindowTitle("Occipita")
         self.setWindowIcon(QIcon(str(STYLE_FOLDER / "icon.svg")))
         apply_theme(self)
-        self.session = session = Session(self)
+        self.session = session = AppState(self)
         self.banner = banner = Banner()
         self.connect_page = ConnectPage(session, banner)
         self.check = CheckPage(session, banner)
@@ -43,7 +43,7 @@ class Window(QMainWindow):
         self.needs = NeedsPage(session, banner)
         self.review = ReviewPage(session, banner)
         live = (self.check, self.calibrate, self.control, self.test)
-        pages: tuple[Page, ...] = (self.connect_page, *live, self.review, self.needs)
+        pages: tuple[AppPage, ...] = (self.connect_page, *live, self.review, self.needs)
         self._pages = {page.title: page for page in pages}
         self.sidebar = Sidebar(session, pages)
         self._stack = QStackedWidget()
@@ -74,9 +74,9 @@ class Window(QMainWindow):
         self.go("Connect")
 
     @property
-    def page(self) -> Page:
+    def page(self) -> AppPage:
         page = self._stack.currentWidget()
-        assert isinstance(page, Page)
+        assert isinstance(page, AppPage)
         return page
 
     def go(self, title: str) -> None:
@@ -119,7 +119,7 @@ class Window(QMainWindow):
         else:
             self.banner.dismiss()
             self.banner.end_call()
-            for task in self.findChildren(Task):
+            for task in self.findChildren(BackgroundTask):
                 task.cancel()
             app = QApplication.instance()
             assert app

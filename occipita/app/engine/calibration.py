@@ -13,9 +13,9 @@ from occipita.app.engine.trainer import Trainer
 from occipita.app.engine.trial_loop import TrialLoop
 from occipita.app.engine.trials import check_apart, check_same_rig, plan_trials, recordings_in
 from occipita.app.profiles import check_new_profile, open_for_refresh
-from occipita.channels import find_channels
-from occipita.folders import make_private_folder
+from occipita.core.channels import find_channels
 from occipita.paradigm import Paradigm, check_usable
+from occipita.system.folders import make_private_folder
 
 
 def run_calibration(rig: Rig, request: Calibrate) -> Finished:

@@ -19,9 +19,9 @@ from occipita.app.engine.messages import (
     Stream,
     Unplug,
 )
-from occipita.app.simulator import SimulatedAmplifier, is_simulated
-from occipita.channels import find_channels, posterior, tidy
-from occipita.errors import UserError
+from occipita.app.simulator.amplifier import SimulatedAmplifier, is_simulated
+from occipita.core.channels import find_channels, posterior, tidy
+from occipita.core.errors import UserError
 from occipita.paradigm import Paradigm
 
 

@@ -11,18 +11,18 @@ from occipita.app.engine.delays import Delays
 from occipita.app.engine.dispatch import Dispatch, age_of
 from occipita.app.engine.front import Front, Stopped
 from occipita.app.engine.intake import Intake
+from occipita.app.engine.limits import check_settings
 from occipita.app.engine.messages import Adjust, Decoding, Live, NeedsBoard, Notice
 from occipita.app.engine.stage import Stage
-from occipita.app.limits import check_settings
 from occipita.app.outputs.alarm import sound_problem
-from occipita.app.results import Results
-from occipita.app.selections import Selection
-from occipita.app.signal_notes import SignalNotes
+from occipita.app.results.folder import Results
+from occipita.app.results.selections import Selection
+from occipita.app.results.signal_notes import SignalNotes
+from occipita.core.errors import UserError
+from occipita.core.recording import Command, Cue
 from occipita.decoder.pipeline import Pipeline
-from occipita.decoder.steps import Command, Steps
-from occipita.errors import UserError
+from occipita.decoder.steps import Steps
 from occipita.paradigm import IDLE
-from occipita.recording import Cue
 from occipita.stimulus.scene import Scene
 
 ALARM_AFTER_S = 1.0
@@ -32,7 +32,7 @@ REST_EVERY_S = 20 * 60.0
 CALLING = "Calling for help"
 
 
-class Control:
+class ControlLoop:
     """The control loop, with the state that the front and the presenter are shown."""
 
     def __init__(

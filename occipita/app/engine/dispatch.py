@@ -3,24 +3,26 @@
 from collections.abc import Callable
 from functools import partial
 
-from occipita.acquisition.live import Session
+from occipita.acquisition.live import Acquisition
 from occipita.app.engine.front import Front
 from occipita.app.engine.messages import Live, NeedsBoard, Outputs
 from occipita.app.engine.speaker import Speaker
 from occipita.app.outputs import sinks
 from occipita.app.outputs.broadcast import Broadcast
 from occipita.app.outputs.message import State
-from occipita.app.selections import BoardOpened, Outcome, Record, Selection, journal_entry
+from occipita.app.results.selections import BoardOpened, Outcome, Record, Selection, journal_entry
 from occipita.communication.board import Utterance
 from occipita.communication.interpreter import Interpreter
-from occipita.decoder.steps import Command
+from occipita.core.recording import Command
 from occipita.paradigm import Paradigm
 
-STALE_S = 1.25  # a command about older EEG is withheld; some amplifiers send in long bursts
+OLDEST_COMMAND_S = (
+    1.25  # a command about older EEG is withheld; some amplifiers send in long bursts
+)
 HOLD_S = 0.75  # a hold ends when the newest EEG is this old
 
 
-def age_of(command: Command, session: Session) -> float:
+def age_of(command: Command, session: Acquisition) -> float:
     """How long ago the last sample behind a command was measured."""
     return session.age_s + session.time_s - command.time_s
 
@@ -52,7 +54,7 @@ class Dispatch:
         self.broadcast.use(wanted)
         self._outputs = outputs
 
-    def open_board(self, board: NeedsBoard, session: Session) -> None:
+    def open_board(self, board: NeedsBoard, session: Acquisition) -> None:
         """From now on, selections go to the board and to no output."""
         self.release(session)
         self._presses_keys = False
@@ -61,12 +63,12 @@ class Dispatch:
         self.interpreter.open_board(board.phrasebook)
         _journal(BoardOpened(session.time_s, board.phrasebook), session)
 
-    def answer_call(self, session: Session) -> None:
+    def answer_call(self, session: Acquisition) -> None:
         """A carer has answered the call for help."""
         if board := self.interpreter.board:
             self._say(board.answer(session.time_s), session)
 
-    def send(self, command: Command, session: Session, repeats: bool) -> Selection | None:
+    def send(self, command: Command, session: Acquisition, repeats: bool) -> Selection | None:
         """Act on a command; a release is no selection. With `repeats`, a press begins a hold."""
         if command.kind == "release":
             if command.label == self._held:
@@ -83,12 +85,12 @@ class Dispatch:
         self._say(said, session)
         return selection
 
-    def release(self, session: Session) -> None:
+    def release(self, session: Acquisition) -> None:
         """End a hold now, without waiting for the pipeline, which may be getting no samples."""
         if self._held is not None:
             self._deliver(Command(session.time_s, self._held, 0.0, "release"), session)
 
-    def beat(self, session: Session, armed: bool) -> None:
+    def beat(self, session: Acquisition, armed: bool) -> None:
         """End a hold that nothing vouches for, and tell the outputs that we are alive."""
         interpreter = self.interpreter
         interpreter.advance(session.time_s)
@@ -102,19 +104,21 @@ class Dispatch:
     def close(self) -> None:
         self.broadcast.close()
 
-    def _interpret(self, command: Command, session: Session) -> tuple[Outcome, Utterance | None]:
+    def _interpret(
+        self, command: Command, session: Acquisition
+    ) -> tuple[Outcome, Utterance | None]:
         if command.kind == "repeat" and command.label != self._held:
             return "released", None
         if self._front.paused or self._front.closing:
             return "paused", None
-        if age_of(command, session) > STALE_S:
+        if age_of(command, session) > OLDEST_COMMAND_S:
             return "stale", None
         if command.kind == "repeat":
             return "sent", None
         return self.interpreter.select(command.label, command.time_s)
 
     def _deliver(
-        self, command: Command, session: Session, hold: bool = False, to_outputs: bool = True
+        self, command: Command, session: Acquisition, hold: bool = False, to_outputs: bool = True
     ) -> None:
         if to_outputs:
             self._held = command.label if hold else None
@@ -122,7 +126,7 @@ class Dispatch:
         session.sent(command)
         self._front.tell(command)
 
-    def _say(self, said: Utterance | None, session: Session) -> None:
+    def _say(self, said: Utterance | None, session: Acquisition) -> None:
         if said:
             self._speaker.say(said)
             self.said.append(said)
@@ -130,5 +134,5 @@ class Dispatch:
             self._front.tell(said)
 
 
-def _journal(record: Record, session: Session) -> None:
+def _journal(record: Record, session: Acquisition) -> None:
     session.journal(*journal_entry(record))

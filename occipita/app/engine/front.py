@@ -33,7 +33,7 @@ from occipita.app.engine.messages import (
     Unplug,
 )
 from occipita.app.outputs.alarm import sound_alarm
-from occipita.arrays import Floats
+from occipita.core.arrays import Floats
 
 SNAPSHOT_S = 1 / 30
 TURN_S = 0.02  # the longest that the engine waits for anything before it looks around again

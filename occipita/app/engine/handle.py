@@ -24,11 +24,11 @@ from occipita.app.engine.messages import (
     Settings,
     Snapshot,
 )
-from occipita.app.log import log_file
 from occipita.app.outputs.alarm import sound_alarm
-from occipita.arrays import Floats
-from occipita.channels import find_channels
-from occipita.child import ignore_terminal, start_apart
+from occipita.core.arrays import Floats
+from occipita.core.channels import find_channels
+from occipita.system.child import ignore_terminal, start_apart
+from occipita.system.log import log_file
 
 if TYPE_CHECKING:
     from occipita.acquisition.quality import Quality

@@ -4,15 +4,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from occipita.acquisition.live import Batch, Session
+from occipita.acquisition.live import Acquisition, Batch
 from occipita.app.engine.connect import Rig
 from occipita.app.engine.front import TURN_S
 from occipita.app.engine.messages import Health, Notice
 from occipita.app.engine.stage import Stage
-from occipita.errors import UserError
-from occipita.frames import Frames
+from occipita.core.errors import UserError
+from occipita.core.frames import Frames
+from occipita.core.recording import Event
 from occipita.paradigm import FLICKER, Paradigm
-from occipita.recording import Event
 from occipita.stimulus.scene import Scene
 
 STALLED = "The amplifier has stopped sending. Check its power and its link; it will reconnect."
@@ -39,7 +39,7 @@ class Intake:
         decodes: bool = False,
         **settings: Any,
     ) -> None:
-        self.session = Session(rig.amplifier, paradigm, path, settings, skips=decodes)
+        self.session = Acquisition(rig.amplifier, paradigm, path, settings, skips=decodes)
         if stage.refresh_hz:
             self.session.note(refresh_hz=stage.refresh_hz)
         self.ended: list[Span] = []  # for the caller to clear
@@ -75,7 +75,7 @@ class Intake:
         """Wait for samples. Returns as soon as there is one."""
         if self.session.wrong_rate and not (self.session.path or self._decodes):
             self.session.close()  # it was only being watched, so nothing rests on the old rate
-            self.session = Session(self._amplifier, self._paradigm, skips=False)
+            self.session = Acquisition(self._amplifier, self._paradigm, skips=False)
             self._show_rate()
         return self.session.pull(TURN_S)
 

@@ -11,22 +11,23 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from occipita.app.engine.connect import Rig
-from occipita.app.engine.control import Control
+from occipita.app.engine.control import ControlLoop
 from occipita.app.engine.dispatch import Dispatch
 from occipita.app.engine.intake import Intake
+from occipita.app.engine.limits import check_decoder, check_settings
 from occipita.app.engine.messages import Finished, Live, Notice, Question
+from occipita.app.engine.profile_fit import check_targets, paradigm_mismatches
 from occipita.app.engine.stage import Stage, as_shown, open_stage
 from occipita.app.engine.trials import check_apart
-from occipita.app.limits import check_decoder, check_settings
-from occipita.app.log import explain, log_file
 from occipita.app.outputs.alarm import sound_problem
-from occipita.app.profile_fit import check_targets, paradigm_mismatches
 from occipita.app.profiles import differences, paradigm_for
-from occipita.app.results import Results, check_output, name_of_paradigm
+from occipita.app.results.folder import Results, check_output, name_of_paradigm
+from occipita.calibration.store.folder import copy_for_decoding, load_profile
+from occipita.core.errors import UserError
 from occipita.decoder.pipeline import Pipeline
-from occipita.decoder.profile import Profile, copy_for_decoding, load_profile
-from occipita.errors import UserError
+from occipita.decoder.profile import Profile
 from occipita.stimulus.scene import Scene
+from occipita.system.log import explain, log_file
 
 SAME_REFRESH = 0.01  # 59.94 Hz is 60 Hz
 
@@ -81,7 +82,7 @@ def run_live(rig: Rig, request: Live) -> Finished:
             paradigm_name=paradigm_name,
             profile=request.profile and "profile",  # the copy beside it
         )
-        control = Control(front, stage, intake, pipeline, dispatch, results, request)
+        control = ControlLoop(front, stage, intake, pipeline, dispatch, results, request)
         completed, error = _run(rig, control, intake)
     front.show(status="Saving the session.", decoding=None, trials=None)
     front.publish()
@@ -108,7 +109,7 @@ def run_live(rig: Rig, request: Live) -> Finished:
     )
 
 
-def _run(rig: Rig, control: Control, intake: Intake) -> tuple[bool, str | None]:
+def _run(rig: Rig, control: ControlLoop, intake: Intake) -> tuple[bool, str | None]:
     """Whether control ran to its end, and the fault that ended it, if one did."""
     try:
         with intake:
@@ -164,7 +165,7 @@ def _notes(rig: Rig) -> list[str]:
     return [note for note in notes if note]
 
 
-def _details(rig: Rig, control: Control) -> dict[str, Any]:
+def _details(rig: Rig, control: ControlLoop) -> dict[str, Any]:
     health = rig.front.view.health
     return {
         "amplifier": rig.amplifier.stream.name,

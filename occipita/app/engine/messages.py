@@ -4,13 +4,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from occipita.arrays import Floats
 from occipita.communication.board import BoardView, Utterance
 from occipita.communication.phrasebook import Phrasebook
-from occipita.decoder.steps import Command
+from occipita.core.arrays import Floats
+from occipita.core.recording import Command, Cue
 from occipita.decoder.verdict import Verdict
 from occipita.paradigm import Paradigm
-from occipita.recording import Cue
 from occipita.stimulus.settings import FIRST_MONITOR
 
 # Settings: fixed for an engine's life.

@@ -8,7 +8,6 @@ from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection
 from time import monotonic
 
-from occipita import lsl
 from occipita.app.engine.calibration import run_calibration
 from occipita.app.engine.connect import Rig, connect
 from occipita.app.engine.front import Front, Stopped
@@ -24,9 +23,10 @@ from occipita.app.engine.messages import (
     Settings,
 )
 from occipita.app.engine.stage import Stage
-from occipita.app.log import explain, start_log
-from occipita.child import on_console_close
-from occipita.errors import UserError
+from occipita.core.errors import UserError
+from occipita.system import lsl
+from occipita.system.child import on_console_close
+from occipita.system.log import explain, start_log
 
 log = logging.getLogger(__name__)
 

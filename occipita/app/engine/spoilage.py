@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from occipita.arrays import Floats
+from occipita.core.arrays import Floats
 
 MOST_DROPPED = 0.05  # of the frames; fewer do no harm, since the decoder knows which they were
 MOST_LOST = 0.05  # of the samples

@@ -11,8 +11,8 @@ from pylsl import local_clock
 from occipita.app.engine.connect import Rig
 from occipita.app.engine.front import Stopped
 from occipita.app.engine.messages import Notice, Question
-from occipita.errors import UserError
-from occipita.frames import Frames
+from occipita.core.errors import UserError
+from occipita.core.frames import Frames
 from occipita.paradigm import Paradigm
 from occipita.stimulus.presenter import TOO_SLOW, Presenter
 from occipita.stimulus.scene import WARNING, Scene

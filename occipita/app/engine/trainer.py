@@ -12,9 +12,9 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from occipita.app.engine.messages import Calibrate, Finished, Notice
-from occipita.app.log import explain, log_file, start_log
-from occipita.child import Child
 from occipita.paradigm import Paradigm
+from occipita.system.child import Child
+from occipita.system.log import explain, log_file, start_log
 
 
 class Trainer:
@@ -65,7 +65,7 @@ def _train(pipe: Connection, request: Calibrate, paradigm: Paradigm) -> Finished
     if request.decoder != "evidence":
         import torch
 
-        from occipita.calibration.adapt import open_source
+        from occipita.calibration.network.adapt import open_source
 
         threads = torch.get_num_threads()
         torch.set_num_threads(1)  # while the trials run

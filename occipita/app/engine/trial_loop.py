@@ -14,10 +14,10 @@ from occipita.app.engine.messages import Finished, Notice, TrialProgress
 from occipita.app.engine.spoilage import spoiled_by
 from occipita.app.engine.stage import Stage
 from occipita.app.engine.trainer import Trainer
-from occipita.arrays import Floats
-from occipita.errors import UserError
+from occipita.core.arrays import Floats
+from occipita.core.errors import UserError
+from occipita.core.recording import Event
 from occipita.paradigm import FLICKER, IDLE, Paradigm
-from occipita.recording import Event
 from occipita.stimulus.scene import Scene
 
 LEAD_IN_S = 3.0

@@ -5,9 +5,9 @@ from pathlib import Path
 from occipita.acquisition.files.read import trial_files
 from occipita.acquisition.session import read_journal
 from occipita.calibration.schedule import calibration_order
-from occipita.errors import UserError
-from occipita.folders import check_writable
+from occipita.core.errors import UserError
 from occipita.paradigm import Paradigm
+from occipita.system.folders import check_writable
 
 
 def recordings_in(folder: Path, paradigm: Paradigm) -> dict[Path, list[str]]:

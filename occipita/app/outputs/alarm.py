@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from occipita.arrays import Floats
+from occipita.core.arrays import Floats
 
 RATE_HZ = 44_100
 ALARM_PERIOD_S = 4.0  # of one that repeats

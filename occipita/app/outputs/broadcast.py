@@ -9,9 +9,9 @@ from dataclasses import replace
 from time import perf_counter
 
 from occipita.app.outputs.local import LocalSink
-from occipita.app.outputs.message import HEARTBEAT_S, STALE_S, Message, State
+from occipita.app.outputs.message import HEARTBEAT_S, LONGEST_QUEUED_S, Message, State
 from occipita.app.outputs.sinks import Sink
-from occipita.decoder.steps import Command
+from occipita.core.recording import Command
 
 LOCAL = "listen()"  # the output that is always on
 
@@ -30,7 +30,7 @@ class Lane:
     @property
     def fault(self) -> str | None:
         busy_since = self._busy_since
-        if busy_since is not None and perf_counter() - busy_since > STALE_S:
+        if busy_since is not None and perf_counter() - busy_since > LONGEST_QUEUED_S:
             return "it is not being read, so its commands are dropped"
         return self._error
 
@@ -48,7 +48,10 @@ class Lane:
             queued, message = self._queue.get()
             if message is None:
                 return self._sink.close()
-            if perf_counter() - queued > STALE_S and message.kind not in ("release", "end"):
+            if perf_counter() - queued > LONGEST_QUEUED_S and message.kind not in (
+                "release",
+                "end",
+            ):
                 continue
             self._busy_since = perf_counter()
             try:

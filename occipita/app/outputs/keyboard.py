@@ -6,8 +6,8 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 from occipita.app.outputs.focus import foreground_pids, x11_focus_pids
-from occipita.child import family_pids
-from occipita.errors import UserError
+from occipita.core.errors import UserError
+from occipita.system.child import family_pids
 
 TAP_S = 0.03  # programs that poll the keyboard miss a shorter tap
 

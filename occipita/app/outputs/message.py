@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Literal
 
 HEARTBEAT_S = 0.25
-STALE_S = 0.5  # a press or a repeat that has waited longer is dropped
+LONGEST_QUEUED_S = 0.5  # a press or a repeat that has waited longer is dropped
 
 State = Literal["active", "paused", "suspended"]
 

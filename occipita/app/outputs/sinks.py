@@ -9,9 +9,9 @@ import pylsl
 
 from occipita.app.outputs.keyboard import open_keyboard
 from occipita.app.outputs.message import Message
-from occipita.errors import UserError
-from occipita.lsl import configure
+from occipita.core.errors import UserError
 from occipita.paradigm import Paradigm
+from occipita.system.lsl import configure
 
 COMMANDS_STREAM = "occipita-commands"
 MESSAGES_STREAM = "occipita-messages"

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 from scipy import signal
 
-from occipita.arrays import Floats
+from occipita.core.arrays import Floats
 from occipita.decoder.signal import RATE_HZ
 from occipita.evaluation.baselines.windows import Windows
 

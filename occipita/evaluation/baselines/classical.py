@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 from scipy.linalg import eigh
 
-from occipita.arrays import Floats, Ints
+from occipita.core.arrays import Floats, Ints
 from occipita.evaluation.baselines.bands import (
     centre,
     orthonormal,

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from occipita.arrays import Floats, Ints
+from occipita.core.arrays import Floats, Ints
+from occipita.core.errors import UserError
 from occipita.decoder.signal import RATE_HZ
-from occipita.errors import UserError
 from occipita.evaluation.baselines.windows import EARLIER, UNKNOWN, Windows
 from occipita.paradigm import Paradigm
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from occipita.arrays import Floats, Ints
+from occipita.core.arrays import Floats, Ints
 from occipita.decoder.signal import RATE_HZ
 from occipita.evaluation.baselines.bands import centre, references
 from occipita.evaluation.baselines.windows import UNKNOWN, Windows

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from occipita.arrays import Floats, Ints
+from occipita.core.arrays import Floats, Ints
 from occipita.decoder.signal import RATE_HZ, STEP, Signal
 
 UNKNOWN = -1

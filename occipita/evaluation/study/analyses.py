@@ -10,7 +10,7 @@ from scipy import stats
 from statsmodels.stats.anova import AnovaRM
 
 from occipita.decoder.signal import LATENCY_S, RATE_HZ, Trial
-from occipita.evaluation.study.sources import Person
+from occipita.evaluation.study.sources import StudyPerson
 from occipita.evaluation.study.spec import Study
 from occipita.paradigm import Paradigm
 
@@ -79,7 +79,7 @@ def _paired_tests(wide: pd.DataFrame, pairs: Sequence[tuple[str, str]]) -> Itera
         }
 
 
-def snr_table(people: Sequence[Person], paradigm: Paradigm) -> pd.DataFrame:
+def snr_table(people: Sequence[StudyPerson], paradigm: Paradigm) -> pd.DataFrame:
     """Power at the attended frequency over that beside it, averaged over electrodes and trials."""
     rows = []
     for person in people:

@@ -13,7 +13,7 @@ import numpy as np
 from pydantic_core import to_json
 
 import occipita
-from occipita.folders import draft_of, make_private_folder
+from occipita.system.folders import draft_of, make_private_folder
 
 # Code that cannot change a fold's result.
 BYSTANDERS = (

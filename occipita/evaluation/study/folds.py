@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from occipita.calibration.trials import split_trials
+from occipita.core.errors import UserError
 from occipita.decoder.signal import Trial
-from occipita.errors import UserError
-from occipita.evaluation.study.sources import Person
+from occipita.evaluation.study.sources import StudyPerson
 from occipita.evaluation.study.spec import Experiment
 
 Rows = tuple[int, ...]
@@ -24,7 +24,7 @@ class Fold:
     validate: Rows = ()
 
 
-def folds_of(person: Person, experiment: Experiment, seed: int) -> list[Fold]:
+def folds_of(person: StudyPerson, experiment: Experiment, seed: int) -> list[Fold]:
     """Block k is the k-th trial of every class. There are as many as the rarest class has."""
     if experiment.protocol == "replay":
         return [_replay(person)]
@@ -66,7 +66,7 @@ def folds_of(person: Person, experiment: Experiment, seed: int) -> list[Fold]:
     ]
 
 
-def with_all_own(person: Person, fold: Fold, count: int, seed: int) -> list[Fold]:
+def with_all_own(person: StudyPerson, fold: Fold, count: int, seed: int) -> list[Fold]:
     """Test the same trials a part at a time, each after training on every other trial."""
     return [
         replace(part, split=fold.split)
@@ -97,7 +97,7 @@ def _shares(share: float, blocks: int, rows: Callable[[int, float], Rows]) -> li
     return folds
 
 
-def _replay(person: Person) -> Fold:
+def _replay(person: StudyPerson) -> Fold:
     if not person.earlier_trials:
         raise UserError(
             f"A replay trains on a person's earlier recordings and runs over their last, but "

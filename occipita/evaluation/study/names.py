@@ -15,7 +15,7 @@ BUILT_IN = (*MATCHERS, *NETWORKS, *PRODUCT, TEGAN_HEAD)
 
 
 @dataclass(frozen=True)
-class Decoder:
+class DecoderSpec:
     """`[tegan+]method[/strategy]`."""
 
     name: str
@@ -24,7 +24,7 @@ class Decoder:
     strategy: str
 
     @classmethod
-    def named(cls, name: str) -> Decoder:
+    def named(cls, name: str) -> DecoderSpec:
         method, _, strategy = name.removeprefix("tegan+").partition("/")
         return cls(name, method, name.startswith("tegan+"), strategy)
 

@@ -10,18 +10,18 @@ import torch
 from sklearn.manifold import TSNE
 from torch import Tensor, nn
 
-from occipita.arrays import Floats, Ints
-from occipita.calibration.tegan import (
+from occipita.calibration.network.tegan import (
     draw_from,
     train_on_others,
     train_on_person,
     training_paradigm,
 )
+from occipita.calibration.network.windows import SourcePerson, fit_person, pooled, shape_of
 from occipita.calibration.trisdann import Draw, align, features_of, mmd, seeded, train
-from occipita.calibration.windows import Person, fit_person, pooled, shape_of
+from occipita.core.arrays import Floats, Ints
 from occipita.decoder.signal import RATE_HZ, Trial
 from occipita.evaluation.baselines.windows import UNKNOWN, Classifier, Windows
-from occipita.evaluation.study.names import Decoder
+from occipita.evaluation.study.names import DecoderSpec
 from occipita.evaluation.study.task import Task
 from occipita.models.backbone import Shape
 from occipita.models.export import Deployed
@@ -94,7 +94,7 @@ def pretrain(model: str, task: Task, others: Sequence[Sequence[Trial]]) -> Weigh
 
 
 def fit_network(
-    decoder: Decoder,
+    decoder: DecoderSpec,
     task: Task,
     trials: Sequence[Trial],
     validation: Sequence[Trial],
@@ -132,7 +132,11 @@ def fit_doubler(task: Task, trials: Sequence[Trial], weights: Weights) -> Double
 
 
 def _align(
-    network: Network, task: Task, person: Person, others: Sequence[Sequence[Trial]], embed: bool
+    network: Network,
+    task: Task,
+    person: SourcePerson,
+    others: Sequence[Sequence[Trial]],
+    embed: bool,
 ) -> Findings:
     """Stage 2 of TriS-DANN, and how far apart the two domains lie before and after it."""
     people, rng = [_person(task, trials) for trials in others], np.random.default_rng(task.seed)
@@ -187,7 +191,7 @@ def _filters(network: Network) -> Findings:
     return {"filters_hz": network.front.filters_hz(), "gains": gains}
 
 
-def _person(task: Task, trials: Sequence[Trial], doubled: bool = False) -> Person:
+def _person(task: Task, trials: Sequence[Trial], doubled: bool = False) -> SourcePerson:
     """Their input filter and windows. TEGAN learns from windows of twice the length."""
     paradigm = training_paradigm(task.paradigm, "tegan") if doubled else task.paradigm
     person = fit_person(trials, paradigm, task.training.settings)

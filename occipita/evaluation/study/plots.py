@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from scipy import stats
 
-from occipita.arrays import Floats
+from occipita.core.arrays import Floats
 from occipita.evaluation.study.networks import GAIN_HZ
 
 WIDTH_IN = 7.2

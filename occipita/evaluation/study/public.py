@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from occipita.channels import find_channels
-from occipita.errors import UserError
+from occipita.core.channels import find_channels
+from occipita.core.errors import UserError
+from occipita.core.recording import Event, Recording
 from occipita.paradigm import FLICKER, IDLE, Paradigm, Stimulus, Target
-from occipita.recording import Event, Recording
 
 
 @dataclass(frozen=True)

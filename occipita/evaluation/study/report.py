@@ -13,10 +13,10 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from occipita.evaluation.cells import as_text
-from occipita.evaluation.page import Section, page, table
+from occipita.evaluation.page import ReportSection, page, table
 from occipita.evaluation.study import analyses, plots, tables
-from occipita.evaluation.study.names import Decoder
-from occipita.evaluation.study.runner import Outcome
+from occipita.evaluation.study.names import DecoderSpec
+from occipita.evaluation.study.runner import StudyOutcome
 from occipita.evaluation.study.sources import SIMULATED
 from occipita.evaluation.study.spec import Experiment
 from occipita.paradigm import IDLE
@@ -62,7 +62,7 @@ COLUMNS = {
 
 
 class Report:
-    def __init__(self, outcome: Outcome) -> None:
+    def __init__(self, outcome: StudyOutcome) -> None:
         self._outcome, self._pools = outcome, tables.pools_of(outcome)
         self.results = tables.results_table(self._pools)
         self.summary = tables.summary_table(self.results)
@@ -136,7 +136,7 @@ class Report:
         notes = [warning] * simulated + self.notes
         return page(study.title, " · ".join(facts), notes=notes, sections=sections)
 
-    def _about(self, experiment: Experiment) -> Iterator[Section]:
+    def _about(self, experiment: Experiment) -> Iterator[ReportSection]:
         name, rows = experiment.name, self._of("results", experiment)
         if rows.empty:
             return
@@ -155,7 +155,7 @@ class Report:
         yield from self._training(experiment, window_s, split)
         yield from self._numbers(experiment)
 
-    def _comparison(self, experiment: Experiment, rows: pd.DataFrame, where: str) -> Section:
+    def _comparison(self, experiment: Experiment, rows: pd.DataFrame, where: str) -> ReportSection:
         caption = (
             f"{PROTOCOLS[experiment.protocol]}; {where}. Grey dots are people. The diamond and "
             "the number are their mean, and the bar is its 95% interval."
@@ -173,7 +173,7 @@ class Report:
 
     def _curves(
         self, name: str, rows: pd.DataFrame, window_s: float, split: str
-    ) -> Iterator[Section]:
+    ) -> Iterator[ReportSection]:
         caption = "Means over people, with standard errors. ITR counts 0.5 s to shift the gaze."
         if rows.window_s.nunique() > 1:
             figure = plots.curves(rows[rows.split == split], "window_s", "window_s")
@@ -182,7 +182,7 @@ class Report:
             figure = plots.curves(rows[rows.window_s == window_s], "calibration_s", "split")
             yield self._figure(f"{name}: by calibration time", figure, caption)
 
-    def _confusions(self, experiment: Experiment, rows: pd.DataFrame, where: str) -> Section:
+    def _confusions(self, experiment: Experiment, rows: pd.DataFrame, where: str) -> ReportSection:
         keys = ["window_s", "split", "timing"]
         counts = self._of("confusion", experiment).merge(rows[keys].head(1))
         ranked = rows.merge(rows[keys].head(1)).groupby("decoder").accuracy_pct.mean()
@@ -199,7 +199,9 @@ class Report:
         figure = plots.confusions(shares, classes)
         return self._figure(f"{experiment.name}: confusion", figure, caption)
 
-    def _training(self, experiment: Experiment, window_s: float, split: str) -> Iterator[Section]:
+    def _training(
+        self, experiment: Experiment, window_s: float, split: str
+    ) -> Iterator[ReportSection]:
         """The learned filters and stage 2, each for the first decoder that has them."""
         wanted = {"experiment": experiment.name, "window_s": window_s, "split": split}
         pools = [pool for pool in self._pools if wanted.items() <= pool.names.items()]
@@ -226,15 +228,15 @@ class Report:
                 f"{mmd.before.mean():.3f} to {mmd.after.mean():.3f}. Grey lines are people.",
             )
 
-    def _numbers(self, experiment: Experiment) -> Iterator[Section]:
+    def _numbers(self, experiment: Experiment) -> Iterator[ReportSection]:
         name, summary = experiment.name, self._of("summary", experiment)
         if experiment.protocol != "replay":
             summary = summary.drop(columns="idle_min")
         summary = summary.sort_values("timing", ascending=False, kind="stable")
-        yield Section(f"{name}: figures", _table(summary), _budget(experiment), wide=True)
+        yield ReportSection(f"{name}: figures", _table(summary), _budget(experiment), wide=True)
         if len(anova := self._of("anova", experiment)):
             caption = "Repeated measures over people, with no correction for sphericity."
-            yield Section(f"{name}: ANOVA", _table(anova), caption, wide=True)
+            yield ReportSection(f"{name}: ANOVA", _table(anova), caption, wide=True)
         if len(pairs := self._of("pairs", experiment)):
             measure = analyses.measure_of(summary.timing.iloc[0])
             best = experiment.compare or summary.groupby("decoder")[measure].mean().idxmax()
@@ -242,20 +244,22 @@ class Report:
                 f"{best} against each other decoder, in percentage points: paired t and Wilcoxon "
                 "tests, with Bonferroni's correction over each condition's pairs in pairs.csv."
             )
-            yield Section(f"{name}: paired tests", _table(_against(pairs, best)), caption, True)
+            yield ReportSection(
+                f"{name}: paired tests", _table(_against(pairs, best)), caption, True
+            )
 
     def _of(self, name: str, experiment: Experiment) -> pd.DataFrame:
         rows = self._tables[name]
         return rows if rows.empty else rows[rows.experiment == experiment.name]
 
-    def _figure(self, title: str, figure: Figure, caption: str) -> Section:
+    def _figure(self, title: str, figure: Figure, caption: str) -> ReportSection:
         svg, number = plots.svg_of(figure), len(self._figures) + 1
         self._figures[f"{number:02}-" + "-".join(re.findall(r"\w+", title.lower()))[:60]] = svg
         image = Markup(
             '<img alt="{}" src="data:image/svg+xml;base64,{}" '
             'style="display:block;width:100%;max-width:940px;margin:auto;border-radius:6px">'
         ).format(title, base64.b64encode(svg).decode())
-        return Section(title, image, caption, wide=True)
+        return ReportSection(title, image, caption, wide=True)
 
 
 def _against(pairs: pd.DataFrame, best: str) -> pd.DataFrame:
@@ -277,7 +281,7 @@ def _table(rows: pd.DataFrame) -> Markup:
 def _budget(experiment: Experiment) -> str:
     """How long the networks trained."""
     stages = []
-    for decoder in map(Decoder.named, experiment.decoders):
+    for decoder in map(DecoderSpec.named, experiment.decoders):
         stages += [decoder.source_stage] * bool(decoder.pretrained) + decoder.stages
     lengths = [
         "{}, {steps} steps of {batch} windows at {rate:g}".format(

@@ -9,20 +9,20 @@ from pathlib import Path
 
 import numpy as np
 
+from occipita.core.errors import UserError
 from occipita.decoder.signal import RATE_HZ, STEP_S, Signal, Trial
-from occipita.errors import UserError
 from occipita.evaluation.baselines.plugin import find_factory, source_of
 from occipita.evaluation.study.cache import Cache, code_digest, digest
 from occipita.evaluation.study.folds import Fold, folds_of, with_all_own
-from occipita.evaluation.study.names import ALL_OWN, Decoder
-from occipita.evaluation.study.sources import Cohort, Person, open_cohort
+from occipita.evaluation.study.names import ALL_OWN, DecoderSpec
+from occipita.evaluation.study.sources import Cohort, StudyPerson, open_cohort
 from occipita.evaluation.study.spec import Experiment, Study
 from occipita.evaluation.study.task import Task
 from occipita.evaluation.study.work import Result, Work, pretrain
 from occipita.evaluation.study.workers import in_parallel, workers
-from occipita.folders import cache_folder
 from occipita.paradigm import Paradigm, check_usable
-from occipita.progress import Progress, silent
+from occipita.system.folders import cache_folder
+from occipita.system.progress import Progress, silent
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,8 @@ class Cell:
     """One decoder on one fold of one person."""
 
     experiment: Experiment
-    person: Person
-    decoder: Decoder
+    person: StudyPerson
+    decoder: DecoderSpec
     task: Task
     fold: Fold
     embed: bool
@@ -50,10 +50,10 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class StudyOutcome:
     study: Study
     paradigm: Paradigm
-    people: list[Person]
+    people: list[StudyPerson]
     results: list[tuple[Cell, Result]]
     computed: int  # results that were not in the cache
     cpu_s: float  # that all the results took, whenever they were computed
@@ -66,14 +66,14 @@ def run_study(
     dask: str | None = None,
     cache: Path | None = None,
     progress: Progress = silent,
-) -> Outcome:
+) -> StudyOutcome:
     """`dask` is a scheduler's address. Each fold is cached as it ends, so a stopped run resumes."""
     for plugin in study.plugins.values():
         find_factory(plugin)
     store = Cache(cache or cache_folder() / "studies")
     cohort = open_cohort(study.data)
     check_usable(cohort.paradigm, "The study's paradigm")
-    people: list[Person] = []
+    people: list[StudyPerson] = []
     with workers(jobs, dask):
         for name in cohort.names:
             progress("Reading people", len(people) / len(cohort.names))
@@ -86,7 +86,7 @@ def run_study(
     keys = {key for cell in cells for key in (cell.key, cell.source_key) if key}
     cpu_s = sum((store.result(key) or {}).get("cpu_s", 0) for key in keys)
     computed = sum(_finished(store.result(key)) for key in missing)
-    return Outcome(study, cohort.paradigm, people, results, computed, cpu_s)
+    return StudyOutcome(study, cohort.paradigm, people, results, computed, cpu_s)
 
 
 def _finished(result: Result | None) -> bool:
@@ -94,7 +94,7 @@ def _finished(result: Result | None) -> bool:
     return result is not None and "skipped" not in result
 
 
-def _plan(study: Study, cohort: Cohort, people: Sequence[Person]) -> Iterator[Cell]:
+def _plan(study: Study, cohort: Cohort, people: Sequence[StudyPerson]) -> Iterator[Cell]:
     prints = {person.name: cohort.fingerprint(person.name) for person in people}
     plugins = {name: source_of(plugin) for name, plugin in study.plugins.items()}
     for experiment, person in product(study.experiments, people):
@@ -102,7 +102,10 @@ def _plan(study: Study, cohort: Cohort, people: Sequence[Person]) -> Iterator[Ce
         others = [mark for name, mark in prints.items() if name != person.name]
         seed = int(digest(study.seed, person.name)[:7], 16)
         for window_s, name in product(experiment.windows_s, experiment.decoders):
-            decoder, task = Decoder.named(name), _task(study, experiment, cohort, window_s, seed)
+            decoder, task = (
+                DecoderSpec.named(name),
+                _task(study, experiment, cohort, window_s, seed),
+            )
             _check(decoder, task, person, others)
             setting = [code_digest(), task.paradigm, task.onset_only, seed]
             training = [task.training.recipe, task.training.dropout]
@@ -140,7 +143,7 @@ def _task(study: Study, experiment: Experiment, cohort: Cohort, window_s: float,
     )
 
 
-def _check(decoder: Decoder, task: Task, person: Person, others: Sequence[object]) -> None:
+def _check(decoder: DecoderSpec, task: Task, person: StudyPerson, others: Sequence[object]) -> None:
     if decoder.pretrained and not others:
         raise UserError(f"{decoder.name} learns from other people first. Give at least two.")
     doubled = task.samples * (decoder.pretrained == "tegan")
@@ -152,7 +155,10 @@ def _check(decoder: Decoder, task: Task, person: Person, others: Sequence[object
 
 
 def _pretrain(
-    cells: Iterable[Cell], people: Sequence[Person], store: Cache, report: Callable[[float], None]
+    cells: Iterable[Cell],
+    people: Sequence[StudyPerson],
+    store: Cache,
+    report: Callable[[float], None],
 ) -> None:
     wanted = {cell.source_key: cell for cell in cells if cell.source_key}
     lacking = {key: cell for key, cell in wanted.items() if store.weights(key) is None}
@@ -166,7 +172,10 @@ def _pretrain(
 
 
 def _run_folds(
-    cells: Iterable[Cell], people: Sequence[Person], store: Cache, report: Callable[[float], None]
+    cells: Iterable[Cell],
+    people: Sequence[StudyPerson],
+    store: Cache,
+    report: Callable[[float], None],
 ) -> None:
     groups = defaultdict(list)
     for cell in cells:
@@ -194,15 +203,15 @@ def _run_folds(
             store.keep_result(cell.key, results[cell.decoder.name])
 
 
-def _others(cell: Cell, people: Sequence[Person]) -> list[list[Trial]]:
+def _others(cell: Cell, people: Sequence[StudyPerson]) -> list[list[Trial]]:
     others = [person for person in people if person is not cell.person]
     return [[_unlit(trial) for trial in person.trials] for person in others]
 
 
-def _compact(person: Person, study: Study) -> Person:
+def _compact(person: StudyPerson, study: Study) -> StudyPerson:
     """Only what the study reads. With 40 targets, the light is five times the size of the EEG."""
     names = [name for experiment in study.experiments for name in experiment.decoders]
-    if not any(Decoder.named(name).family == "product" for name in names):
+    if not any(DecoderSpec.named(name).family == "product" for name in names):
         person = replace(person, trials=[_unlit(trial) for trial in person.trials])
     if not any(experiment.protocol == "replay" for experiment in study.experiments):
         person = replace(person, last_recording=None)

@@ -11,12 +11,12 @@ from pydantic import Field
 
 from occipita.acquisition.files.read import HEADER_OF, READERS, read_recording
 from occipita.calibration.trials import trials_of
+from occipita.core.errors import UserError
+from occipita.core.recording import Recording
 from occipita.decoder.signal import Trial
-from occipita.errors import UserError
 from occipita.evaluation.study.public import PUBLIC_SETS, read_subject, subjects_of
-from occipita.events import cues_of
 from occipita.paradigm import Paradigm, Section, load_paradigm
-from occipita.recording import Recording
+from occipita.paradigm.events import cues_of
 from occipita.simulation.participant import Responder
 from occipita.simulation.sessions import random_cues, simulate_calibration, simulate_recording
 
@@ -44,7 +44,7 @@ class Data(Section):
 
 
 @dataclass(frozen=True)
-class Person:
+class StudyPerson:
     name: str
     trials: list[Trial]  # in order of time
     last_recording: Recording | None  # what a replay runs over
@@ -58,7 +58,7 @@ class Cohort:
 
     paradigm: Paradigm
     names: list[str]
-    load: Callable[[str], Person]
+    load: Callable[[str], StudyPerson]
     fingerprint: Callable[[str], object]  # changes whenever that person's EEG does
 
 
@@ -77,7 +77,7 @@ def _simulated(data: Data) -> Cohort:
         responder = data.responders[index % len(data.responders)]
         people[f"{index + 1}-{responder}"] = (FIRST_SEED + 10_000 * data.seed + index, responder)
 
-    def load(name: str) -> Person:
+    def load(name: str) -> StudyPerson:
         seed, responder = people[name]
         calibration = simulate_calibration(
             paradigm, seed, responder, trials_per_class=data.trials_per_class
@@ -85,7 +85,7 @@ def _simulated(data: Data) -> Cohort:
         cues = random_cues(paradigm, 2 * len(paradigm.targets), seed)
         session = simulate_recording(paradigm, cues, cues[-1].stop_s + 1, seed, responder)
         trials = trials_of(calibration, paradigm)
-        return Person(name, trials, session, len(trials))
+        return StudyPerson(name, trials, session, len(trials))
 
     return Cohort(paradigm, list(people), load, lambda name: (people[name], data.trials_per_class))
 
@@ -93,7 +93,7 @@ def _simulated(data: Data) -> Cohort:
 def _public(data: Data) -> Cohort:
     paradigm = _paradigm(data, lambda: PUBLIC_SETS[data.source].paradigm)
 
-    def load(name: str) -> Person:
+    def load(name: str) -> StudyPerson:
         runs = read_subject(data.source, name, paradigm.channels)
         return _person(name, [(f"run {n}", run) for n, run in enumerate(runs, 1)], paradigm)
 
@@ -121,7 +121,7 @@ def _folder(data: Data) -> Cohort:
             return load_paradigm(source / "paradigm.toml")
         return read(files[names[0]][0]).paradigm or Paradigm()
 
-    def load(name: str) -> Person:
+    def load(name: str) -> StudyPerson:
         return _person(name, [(path.name, read(path)) for path in files[name]], paradigm)
 
     paradigm = _paradigm(data, own_paradigm)
@@ -163,7 +163,9 @@ def _distinct_digests(paths: Sequence[Path]) -> dict[Path, str]:
     return {path: digest for digest, path in first_with.items()}
 
 
-def _person(name: str, recordings: Sequence[tuple[str, Recording]], paradigm: Paradigm) -> Person:
+def _person(
+    name: str, recordings: Sequence[tuple[str, Recording]], paradigm: Paradigm
+) -> StudyPerson:
     cued, notes = [], []
     for title, recording in recordings:
         notes += [f"{name}, {title}: {note}" for note in recording.notes]
@@ -179,7 +181,7 @@ def _person(name: str, recordings: Sequence[tuple[str, Recording]], paradigm: Pa
             f"{name} has no trial of {', '.join(missing)}. Check that the paradigm's labels are "
             "those of the cues (`occipita inspect` lists them), or leave this person out."
         )
-    return Person(name, trials, cued[-1], len(trials) - len(runs[-1]), tuple(notes))
+    return StudyPerson(name, trials, cued[-1], len(trials) - len(runs[-1]), tuple(notes))
 
 
 def _paradigm(data: Data, own: Callable[[], Paradigm]) -> Paradigm:

@@ -7,19 +7,20 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from occipita.calibration import tegan, trisdann
-from occipita.calibration.trisdann import Settings, Stage
+from occipita.calibration import trisdann
+from occipita.calibration.network import tegan
+from occipita.calibration.trisdann import TrainingSettings, TrainingStage
+from occipita.core.errors import UserError
+from occipita.core.toml_file import read_toml, validate
 from occipita.decoder.signal import STEP_S
-from occipita.errors import UserError
-from occipita.evaluation.study.names import ALL_OWN, BUILT_IN, Decoder
+from occipita.evaluation.study.names import ALL_OWN, BUILT_IN, DecoderSpec
 from occipita.evaluation.study.public import PUBLIC_SETS
 from occipita.evaluation.study.sources import SIMULATED, Data
 from occipita.paradigm import Section, preset_names
-from occipita.toml_file import read_toml, validate
 
 PRESETS = Path(__file__).parent / "presets"
 RECIPES = {"paper": trisdann.PAPER, "product": trisdann.PRODUCT}
-OWN_TRIALS = {"paper": Stage(1e-3, 500, 6000), "product": trisdann.PRODUCT.pretrain}
+OWN_TRIALS = {"paper": TrainingStage(1e-3, 500, 6000), "product": trisdann.PRODUCT.pretrain}
 SYNONYMS = {
     "experiment": "experiments",
     "decoder": "decoders",
@@ -53,7 +54,7 @@ class StageChanges(Section):
     weight_decay: float | None = Field(default=None, ge=0)
     prior_weight: float | None = Field(default=None, ge=0)
 
-    def of(self, stage: Stage) -> Stage:
+    def of(self, stage: TrainingStage) -> TrainingStage:
         return replace(stage, **self.model_dump(exclude_none=True))
 
 
@@ -70,11 +71,11 @@ class Training(Section):
     tegan_person: StageChanges = StageChanges()
 
     @property
-    def settings(self) -> Settings:
+    def settings(self) -> TrainingSettings:
         recipe = RECIPES[self.recipe]
         return recipe if self.dropout is None else replace(recipe, dropout=self.dropout)
 
-    def stage(self, name: str) -> Stage:
+    def stage(self, name: str) -> TrainingStage:
         """The stage of that key, with its changes made."""
         stages = {
             "own": OWN_TRIALS[self.recipe],
@@ -156,7 +157,7 @@ class Study(Section):
             raise ValueError("Two experiments have the same `name`. Give each its own.")
         for experiment in self.experiments:
             for name in experiment.decoders:
-                Decoder.named(name).check(self.plugins)
+                DecoderSpec.named(name).check(self.plugins)
         return self
 
 

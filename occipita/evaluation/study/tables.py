@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from occipita.arrays import Ints
+from occipita.core.arrays import Ints
 from occipita.evaluation.online import GAZE_SHIFT_S, itr
-from occipita.evaluation.study.runner import Cell, Outcome
+from occipita.evaluation.study.runner import Cell, StudyOutcome
 from occipita.evaluation.study.work import Result
 
 CONDITION = ["experiment", "decoder", "window_s", "split", "timing"]
@@ -37,7 +37,7 @@ class Pool:
         return next((result["skipped"] for result in self.results if "skipped" in result), None)
 
 
-def pools_of(outcome: Outcome) -> list[Pool]:
+def pools_of(outcome: StudyOutcome) -> list[Pool]:
     pools: dict[tuple[Any, ...], Pool] = {}
     for cell, result in outcome.results:
         names = {

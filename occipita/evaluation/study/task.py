@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from occipita.arrays import Ints
 from occipita.calibration.trials import window_ends
+from occipita.core.arrays import Ints
 from occipita.decoder.signal import LATENCY_S, RATE_HZ, STEP, Trial
 from occipita.evaluation.baselines.windows import Windows, cut, join_windows
 from occipita.evaluation.study.spec import Training

@@ -13,13 +13,14 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
-from occipita.arrays import Floats, Ints
 from occipita.calibration.calibrate import fit_profile
 from occipita.calibration.trials import window_ends
+from occipita.core.arrays import Floats, Ints
+from occipita.core.errors import UserError
+from occipita.core.recording import Control, Recording
 from occipita.decoder.pipeline import replay, scorer_of
 from occipita.decoder.profile import Profile
 from occipita.decoder.signal import STEP, Trial
-from occipita.errors import UserError
 from occipita.evaluation.baselines.classical import MATCHERS, PHASE_LOCKED, Classical
 from occipita.evaluation.baselines.plugin import Plugin, PluginError
 from occipita.evaluation.baselines.windows import (
@@ -33,11 +34,10 @@ from occipita.evaluation.baselines.windows import (
 )
 from occipita.evaluation.online import judge
 from occipita.evaluation.study import networks
-from occipita.evaluation.study.names import PRODUCT, TEGAN_HEAD, Decoder
+from occipita.evaluation.study.names import PRODUCT, TEGAN_HEAD, DecoderSpec
 from occipita.evaluation.study.networks import Doubled, Doubler, Findings, Torch, Weights
 from occipita.evaluation.study.task import Task
-from occipita.events import cues_of
-from occipita.recording import Control, Recording
+from occipita.paradigm.events import cues_of
 
 Result = dict[str, Any]
 """A decoder's outcome on a fold, in JSON's types. It has "skipped" if the decoder cannot apply."""
@@ -50,7 +50,7 @@ class Work:
     """Decoders of one family on one fold. Test trials are read only after all training."""
 
     task: Task
-    decoders: Sequence[Decoder]
+    decoders: Sequence[DecoderSpec]
     train: Sequence[Trial]
     validate: Sequence[Trial]
     test: Sequence[Trial]
@@ -73,7 +73,7 @@ class Work:
                 results[decoder.name] = result | {"cpu_s": time.process_time() - began_s}
         return results
 
-    def _result(self, decoder: Decoder) -> Result:
+    def _result(self, decoder: DecoderSpec) -> Result:
         if decoder.method in PRODUCT:
             return self._product_result(decoder.method)
         classifier, samples, findings = self._fit(decoder)
@@ -95,7 +95,7 @@ class Work:
         ]
         return self._confusions(np.concatenate(scores))
 
-    def _fit(self, decoder: Decoder) -> tuple[Classifier, int, Findings]:
+    def _fit(self, decoder: DecoderSpec) -> tuple[Classifier, int, Findings]:
         """The classifier, how many samples it reads, and what its training showed."""
         task, method = self.task, decoder.method
         if method in PHASE_LOCKED:

@@ -10,7 +10,7 @@ from typing import Any
 
 from joblib import Parallel, cpu_count, delayed, parallel_config
 
-from occipita.errors import UserError
+from occipita.core.errors import UserError
 
 MOST_JOBS = 8  # unless asked for more: each holds its own torch, and perhaps a share of one GPU
 CONNECT_S = 20

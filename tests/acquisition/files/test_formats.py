@@ -5,8 +5,8 @@ import pytest
 
 from occipita.acquisition.files import table
 from occipita.acquisition.files.read import read_contents, read_recording
-from occipita.errors import UserError
-from occipita.recording import Event
+from occipita.core.errors import UserError
+from occipita.core.recording import Event
 from tests.acquisition.files import writers
 from tests.acquisition.files.writers import CHANNELS, eeg_chunks, marker_chunks, noise
 

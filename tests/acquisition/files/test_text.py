@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from occipita.acquisition.files.read import read_recording
-from occipita.errors import UserError
-from occipita.recording import Event
+from occipita.core.errors import UserError
+from occipita.core.recording import Event
 from tests.acquisition.files.writers import CHANNELS, as_frame, noise, write_openbci
 
 FRAME = as_frame(noise()).round(3)

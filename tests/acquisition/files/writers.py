@@ -11,7 +11,7 @@ import scipy.io
 
 from occipita.acquisition import xdf
 from occipita.acquisition.xdf import Tag
-from occipita.recording import Event, Recording
+from occipita.core.recording import Event, Recording
 
 CHANNELS = ("Oz", "O1", "O2")
 

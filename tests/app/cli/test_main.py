@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from occipita.app.cli.main import COMMANDS, main
-from occipita.app.log import log_file
+from occipita.system.log import log_file
 
 
 def occipita(*words, python=(), **environment):

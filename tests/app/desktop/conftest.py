@@ -6,7 +6,7 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QApplication
 
 from occipita.app.desktop.dialogs import Dialog
-from occipita.app.desktop.window import Window
+from occipita.app.desktop.window import MainWindow
 from occipita.app.participants import Setup, simulated_participant
 
 STORED = Path(__file__).parents[2] / "formats" / "0.1.0" / "participant"
@@ -20,7 +20,7 @@ class Operator:
         self.windows = []
 
     def open(self):
-        self.window = Window()
+        self.window = MainWindow()
         self.windows.append(self.window)
         self.window.resize(1366, 728)
         self.window.show()

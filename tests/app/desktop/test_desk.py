@@ -11,9 +11,9 @@ from occipita.app.desktop import monitors
 from occipita.app.desktop.main import showing_errors
 from occipita.app.engine.messages import Settings
 from occipita.paradigm import Paradigm
-from occipita.progress import TimeLeft
 from occipita.stimulus.monitors import Monitor
 from occipita.stimulus.placement import place_window
+from occipita.system.progress import TimeLeft
 
 
 def use_screens(monkeypatch, *rectangles):

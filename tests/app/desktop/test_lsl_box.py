@@ -6,8 +6,8 @@ import pytest
 
 from occipita.app.desktop.banner import Banner
 from occipita.app.desktop.pages.control import ControlPage
-from occipita.app.desktop.session import Session
-from occipita.app.participants import Participant
+from occipita.app.desktop.state import AppState
+from occipita.app.participants import ParticipantFolder
 from tests.app.test_participants import FORMAT_1
 
 
@@ -17,8 +17,8 @@ def open_page(qtbot, tmp_path):
 
     def open_page():
         banner = Banner()
-        session = Session(banner)
-        session.participant = Participant(tmp_path)
+        session = AppState(banner)
+        session.participant = ParticipantFolder(tmp_path)
         session.setup = session.participant.setup()
         page = ControlPage(session, banner)
         qtbot.addWidget(page)

@@ -15,18 +15,18 @@ from PySide6.QtWidgets import QAbstractButton, QLabel
 from occipita.app.desktop.dialogs import PhrasebookDialog
 from occipita.app.desktop.main import follow, showing_errors
 from occipita.app.desktop.pages.needs import HELP
-from occipita.app.desktop.tasks import Task
+from occipita.app.desktop.tasks import BackgroundTask
 from occipita.app.desktop.theme import DARK, LIGHT, colors
-from occipita.app.desktop.widgets.evidence import Evidence
+from occipita.app.desktop.widgets.evidence import EvidenceBars
 from occipita.app.desktop.widgets.headmap import place_of
 from occipita.app.engine.handle import Engine
 from occipita.app.engine.messages import Closed, Finished, Live, Settings, Simulated
 from occipita.app.participants import list_participants
 from occipita.communication.phrasebook import Page, Phrasebook
-from occipita.decoder.steps import Command
-from occipita.lsl import configure
+from occipita.core.recording import Command
 from occipita.paradigm import load_paradigm, preset_names
 from occipita.simulation.participant import CHANNELS
+from occipita.system.lsl import configure
 
 TITLES = ("Connect", "Check", "Calibrate", "Control", "Test", "Review", "Needs board")
 
@@ -94,7 +94,7 @@ def test_every_preset_has_a_preview(operator, window):
 
 
 def test_the_headline_follows_one_gaze(qtbot):
-    evidence, paradigm = Evidence(), load_paradigm("yes-no")
+    evidence, paradigm = EvidenceBars(), load_paradigm("yes-no")
     qtbot.addWidget(evidence)
     name, sent = paradigm.targets[0].caption, Command(1.0, paradigm.labels[0], 1.0)
     for time_s, share, progress, last, headline in [
@@ -160,7 +160,7 @@ def test_a_carer_edits_the_pages(operator, window):
 
 
 def test_a_cancelled_task_stops_and_gives_nothing(operator, window):
-    task, results, stopped = Task(window), [], threading.Event()
+    task, results, stopped = BackgroundTask(window), [], threading.Event()
 
     def endless(progress):
         try:

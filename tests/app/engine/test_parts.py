@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from occipita.acquisition import session
-from occipita.acquisition.amplifier import Stream
+from occipita.acquisition.amplifier import StreamDescription
 from occipita.app.engine.blindness import LATE, Blindness
 from occipita.app.engine.cued_test import Cueing
 from occipita.app.engine.delays import RECENT_STEPS, Delays
@@ -12,7 +12,7 @@ from occipita.app.engine.messages import CuedTest
 from occipita.app.engine.spoilage import spoiled_by
 from occipita.app.engine.trials import check_apart, check_same_rig, recordings_in
 from occipita.communication.pause import CONFIRM_S, GazePause
-from occipita.errors import UserError
+from occipita.core.errors import UserError
 from occipita.paradigm import IDLE, load_paradigm
 from occipita.simulation.participant import Participant
 
@@ -92,7 +92,7 @@ def test_a_resumed_calibration_takes_its_own_rigs_files_oldest_first(tmp_path):
     names = ["calibration.xdf", "calibration-2.xdf", "calibration-10.xdf"]
     trial = session.entry("event", {"onset_s": 0.0, "duration_s": 1.0, "text": FIRST})
     for name in names:
-        stream = Stream("amplifier", 250.0, ("Oz",))
+        stream = StreamDescription("amplifier", 250.0, ("Oz",))
         recorder = session.start_recorder(tmp_path / name, stream, HANDS_FREE, {}, 0.0)
         recorder.add_text(session.JOURNAL, 1.0, trial)
         recorder.close()

@@ -7,13 +7,14 @@ from unittest.mock import Mock
 
 import pytest
 
-from occipita.acquisition.amplifier import Stream
+from occipita.acquisition.amplifier import StreamDescription
 from occipita.app.engine.connect import Rig
 from occipita.app.engine.live import run_live
 from occipita.app.engine.messages import Live, Settings
-from occipita.app.profile_fit import paradigm_mismatches
-from occipita.decoder.profile import load_profile, without_target
-from occipita.errors import UserError
+from occipita.app.engine.profile_fit import paradigm_mismatches
+from occipita.calibration.store.folder import load_profile
+from occipita.core.errors import UserError
+from occipita.decoder.profile import without_target
 from occipita.paradigm import load_paradigm
 
 (DEFAULT,) = (Path(__file__).parents[2] / "formats/0.1.0/participant/profiles").iterdir()
@@ -29,7 +30,7 @@ from occipita.paradigm import load_paradigm
 )
 def test_no_target_is_dropped_in_silence_and_pause_never(preset, words, asks, tmp_path):
     paradigm, front = load_paradigm(preset), Mock(**{"ask.return_value": None})
-    stream = Stream(load_profile(DEFAULT).amplifier, 500.0, paradigm.channels)
+    stream = StreamDescription(load_profile(DEFAULT).amplifier, 500.0, paradigm.channels)
     rig = Rig(
         Settings(paradigm, headless=True), front, SimpleNamespace(stream=stream), paradigm, None
     )

@@ -5,7 +5,7 @@ import pytest
 from occipita.app.outputs.keyboard import KEYSYMS, open_keyboard
 from occipita.app.outputs.message import Message
 from occipita.app.outputs.sinks import KeySink
-from occipita.errors import UserError
+from occipita.core.errors import UserError
 from occipita.paradigm import load_paradigm
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it watches an X11 window")

@@ -18,8 +18,8 @@ from occipita.app.outputs.broadcast import Broadcast
 from occipita.app.outputs.local import LOOPBACK, LocalSink, Subscription
 from occipita.app.outputs.message import Message
 from occipita.app.outputs.rendezvous import Endpoint, published, running_endpoints
-from occipita.decoder.steps import Command
-from occipita.errors import UserError
+from occipita.core.errors import UserError
+from occipita.core.recording import Command
 
 PRESS = Command(1.0, "上 一\u2028", 0.9)
 DECODER = """

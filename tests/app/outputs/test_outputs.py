@@ -10,9 +10,9 @@ import pytest
 from occipita.api import ControlLost, listen
 from occipita.app.outputs import sinks
 from occipita.app.outputs.broadcast import Broadcast
-from occipita.app.outputs.message import STALE_S
-from occipita.decoder.steps import Command
-from occipita.errors import UserError
+from occipita.app.outputs.message import LONGEST_QUEUED_S
+from occipita.core.errors import UserError
+from occipita.core.recording import Command
 from occipita.paradigm import load_paradigm
 from tests.waiting import until
 
@@ -67,7 +67,7 @@ def test_blocked_and_failing_outputs_hold_nothing_up_and_send_nothing_stale(broa
     broadcast.send(PRESS, hold=True)
     broadcast.send(Command(2.0, "上", 0.0, "release"), hold=True)
     until(lambda: good.kinds == ["heartbeat", "press", "release"])
-    time.sleep(STALE_S + 0.1)
+    time.sleep(LONGEST_QUEUED_S + 0.1)
     slow.open.set()
     until(lambda: slow.kinds == ["heartbeat", "release"])
 
@@ -100,7 +100,7 @@ def test_lsl_carries_bare_labels_beside_the_python_api(broadcast):
     assert next(commands) == PRESS
     assert inlet.pull_sample(30)[0] == ["上"]
     broadcast.send(Command(1.5, "上", 0.9, "repeat"), hold=True)
-    time.sleep(2 * STALE_S)  # a slow consumer must not act on it
+    time.sleep(2 * LONGEST_QUEUED_S)  # a slow consumer must not act on it
     broadcast.close()  # nor take an end that it was too busy to hear for a crash
     assert [command.kind for command in commands] == ["release"]
 

@@ -9,7 +9,6 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 
-from occipita import child
 from occipita.app.engine import speaker
 from occipita.app.engine.front import Front, Stopped
 from occipita.app.engine.messages import NeedsBoard, Settings
@@ -17,8 +16,9 @@ from occipita.app.outputs import focus
 from occipita.app.outputs.alarm import ALARM_PERIOD_S, RATE_HZ
 from occipita.app.outputs.keyboard import open_keyboard
 from occipita.communication.board import Utterance
-from occipita.errors import UserError
+from occipita.core.errors import UserError
 from occipita.paradigm import load_paradigm
+from occipita.system import child
 from tests.app.outputs.focused_window import focused_window
 from tests.app.outputs.test_alarm import TO_FILE, run_with
 

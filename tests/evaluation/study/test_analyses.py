@@ -5,7 +5,7 @@ from scipy import stats
 
 from occipita.decoder.signal import Signal, Trial
 from occipita.evaluation.study.analyses import anova_table, paired_table, snr_table
-from occipita.evaluation.study.sources import Person
+from occipita.evaluation.study.sources import StudyPerson
 from occipita.evaluation.study.spec import Experiment, Study
 from occipita.paradigm import Paradigm
 
@@ -47,6 +47,6 @@ def test_snr_is_that_of_a_known_sine_in_white_noise():
     rng, time_s = np.random.default_rng(0), np.arange(1035) / 250
     sine = np.sin(2 * np.pi * 8 * time_s)[:, None]
     trials = [Trial(Signal(sine + rng.normal(size=(1035, 8)), sine, time_s), 0) for _ in range(20)]
-    [row] = snr_table([Person("p", trials, None, 0)], Paradigm()).itertuples()
+    [row] = snr_table([StudyPerson("p", trials, None, 0)], Paradigm()).itertuples()
     assert row.fundamental_db == pytest.approx(10 * np.log10(1 + 1000 / 4), abs=0.5)
     assert row.second_harmonic_db == pytest.approx(0, abs=1)

@@ -6,14 +6,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from occipita.calibration import trials as trials_module
+from occipita.core.errors import UserError
+from occipita.core.recording import Event, Recording
 from occipita.decoder.signal import Signal, Trial
-from occipita.errors import UserError
 from occipita.evaluation.study.folds import folds_of, with_all_own
-from occipita.evaluation.study.sources import Person
+from occipita.evaluation.study.sources import StudyPerson
 from occipita.evaluation.study.spec import Experiment, Training
 from occipita.evaluation.study.task import Task
 from occipita.paradigm import Paradigm, Target
-from occipita.recording import Event, Recording
 
 PARADIGM = Paradigm(channels=("Oz",), targets=(Target(label="a", hz=9), Target(label="b", hz=12)))
 PROTOCOLS = [
@@ -29,7 +29,7 @@ def experiment(**keys):
 
 
 def person_with(labels):
-    return Person("p", [Trial(None, label) for label in labels], None, 0)
+    return StudyPerson("p", [Trial(None, label) for label in labels], None, 0)
 
 
 @settings(max_examples=20, deadline=None, derandomize=True)
@@ -49,7 +49,7 @@ def test_no_sample_crosses_a_split(protocol, blocks, gap_s, window_s, seed):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(trials_module, "prepare", lambda *_: numbered)
         trials = trials_module.trials_of(Recording(numbered.eeg, 250, ("Oz",), events), PARADIGM)
-    person = Person("p", trials, None, 0)
+    person = StudyPerson("p", trials, None, 0)
     task = Task(PARADIGM.model_copy(update={"window_s": window_s}), Training(), False, 0)
     folds = folds_of(person, experiment(**protocol), seed)
     for fold in folds + with_all_own(person, folds[0], 2, seed):

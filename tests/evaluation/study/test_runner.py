@@ -9,7 +9,7 @@ import pytest
 
 from occipita.app.cli.main import main
 from occipita.app.study import study_to
-from occipita.errors import UserError
+from occipita.core.errors import UserError
 from occipita.evaluation.study import runner, tables
 from occipita.evaluation.study.spec import load_study
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scipy.io import savemat
 
+from occipita.core.errors import UserError
 from occipita.decoder.signal import RATE_HZ
-from occipita.errors import UserError
 from occipita.evaluation.study.public import PUBLIC_SETS
 from occipita.evaluation.study.sources import Data, open_cohort
 from occipita.paradigm import Paradigm, Target, paradigm_toml

@@ -1,7 +1,7 @@
 import pytest
 
-from occipita.errors import UserError
-from occipita.evaluation.study.names import ALL_OWN, BUILT_IN, TRANSFERS, Decoder
+from occipita.core.errors import UserError
+from occipita.evaluation.study.names import ALL_OWN, BUILT_IN, TRANSFERS, DecoderSpec
 from occipita.evaluation.study.spec import load_study, study_presets
 
 
@@ -17,7 +17,7 @@ def test_every_preset_loads(name):
 
 def test_quick_has_every_method_strategy_and_protocol():
     experiments = load_study("quick").experiments
-    decoders = [Decoder.named(name) for each in experiments for name in each.decoders]
+    decoders = [DecoderSpec.named(name) for each in experiments for name in each.decoders]
     assert {decoder.method for decoder in decoders} == set(BUILT_IN)
     assert {decoder.strategy for decoder in decoders} == {"", ALL_OWN, *TRANSFERS}
     assert len({each.protocol for each in experiments}) == 5

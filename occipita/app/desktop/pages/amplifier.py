@@ -9,10 +9,10 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 
 from occipita.app.desktop.dialogs import ChannelDialog
 from occipita.app.desktop.parts import Button, Choice, Label, Segments, column, field, panel, row
-from occipita.app.desktop.tasks import Task
+from occipita.app.desktop.tasks import BackgroundTask
 from occipita.app.participants import Setup
-from occipita.channels import normalise
-from occipita.child import call_in_child
+from occipita.core.channels import normalise
+from occipita.system.child import call_in_child
 
 KINDS = (
     ("LSL stream\nAny amplifier", "stream"),
@@ -39,7 +39,7 @@ def search(lab_network: bool) -> list[Found]:
 
 
 def _search_here(lab_network: bool) -> list[Found]:
-    from occipita.lsl import reach_network
+    from occipita.system.lsl import reach_network
 
     if lab_network:
         reach_network()
@@ -56,7 +56,7 @@ def _search_here(lab_network: bool) -> list[Found]:
 
 
 class AmplifierForm(QWidget):
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: BackgroundTask) -> None:
         super().__init__()
         self.kind, self.stream = Segments(KINDS), Choice([ANY_STREAM])
         self.lab_network = QCheckBox("Search the lab's network too")

@@ -6,17 +6,17 @@ from PySide6.QtWidgets import QStackedWidget
 
 from occipita.app.desktop.banner import Banner
 from occipita.app.desktop.dialogs import confirm
-from occipita.app.desktop.pages.page import Page
+from occipita.app.desktop.pages.page import AppPage
 from occipita.app.desktop.pages.training import TrainingView
 from occipita.app.desktop.pages.trials import PauseButton, TrialView
 from occipita.app.desktop.pages.verdict import VerdictView
 from occipita.app.desktop.parts import Button, Label, card, column, open_path, panel, row
-from occipita.app.desktop.session import Session, name_of
-from occipita.app.desktop.widgets.plots import Traces
+from occipita.app.desktop.state import AppState, name_of
+from occipita.app.desktop.widgets.plots import TracesPlot
 from occipita.app.engine.messages import Closed, Finished
 from occipita.app.participants import REPORT_FILE, Entry
+from occipita.core.errors import UserError
 from occipita.decoder.verdict import Verdict
-from occipita.errors import UserError
 from occipita.evaluation.wording import counted, length
 
 GUIDANCE = (
@@ -27,10 +27,10 @@ GUIDANCE = (
 )
 
 
-class CalibratePage(Page):
+class CalibratePage(AppPage):
     title = "Calibrate"
 
-    def __init__(self, session: Session, banner: Banner) -> None:
+    def __init__(self, session: AppState, banner: Banner) -> None:
         super().__init__(session, banner)
         self.start_button = Button("Start", session.calibrate, "primary")
         self.refresh_button = Button("Refresh the profile", lambda: session.calibrate(refresh=True))
@@ -41,7 +41,7 @@ class CalibratePage(Page):
         self.report_button = Button("Open the report", self._open_report)
         self.again_button = Button("Calibrate again", self._forget)
         self.next_button = Button("Next: control", lambda: self.go.emit("Control"), "primary")
-        self.trial, self.traces, self.verdict = TrialView(), Traces(), VerdictView()
+        self.trial, self.traces, self.verdict = TrialView(), TracesPlot(), VerdictView()
         self.training = TrainingView()
         self.profile: Path | None = None  # the one whose verdict is on show
         self._unfinished: Path | None = None

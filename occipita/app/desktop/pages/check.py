@@ -6,14 +6,14 @@ from PySide6.QtCore import QTimer
 
 from occipita.app.desktop.banner import Banner
 from occipita.app.desktop.dialogs import confirm
-from occipita.app.desktop.pages.page import Page
+from occipita.app.desktop.pages.page import AppPage
 from occipita.app.desktop.parts import Button, Label, card, column, row, scrolling
-from occipita.app.desktop.session import Session
+from occipita.app.desktop.state import AppState
 from occipita.app.desktop.theme import Tone
 from occipita.app.desktop.widgets.headmap import Electrode, HeadMap
-from occipita.app.desktop.widgets.plots import Spectrum, Traces
+from occipita.app.desktop.widgets.plots import SpectrumPlot, TracesPlot
 from occipita.app.engine.messages import Impedance
-from occipita.channels import find_channels, normalise
+from occipita.core.channels import find_channels, normalise
 
 if TYPE_CHECKING:
     from occipita.acquisition.quality import Quality
@@ -25,15 +25,15 @@ STEADY_CHECKS = 3  # good ones running, before "Same as last time" goes on by it
 DISPLAY_HINT = "Measures the refresh rate, with no flicker."
 
 
-class CheckPage(Page):
+class CheckPage(AppPage):
     title = "Check"
 
-    def __init__(self, session: Session, banner: Banner) -> None:
+    def __init__(self, session: AppState, banner: Banner) -> None:
         super().__init__(session, banner)
         self.next_button = Button("Next: calibrate", self._next, "primary")
         self.impedance_button = Button("Measure impedance", lambda: session.send(Impedance(True)))
         self.display_button = Button("Check the display", self._check_display)
-        self.head, self.traces, self.spectrum = HeadMap(), Traces(), Spectrum()
+        self.head, self.traces, self.spectrum = HeadMap(), TracesPlot(), SpectrumPlot()
         self.verdict, self.advice = Label(role="lead", wrap=True), Label(role="muted", wrap=True)
         self.display = Label(DISPLAY_HINT, "muted", wrap=True)
         self._display_task = self.new_task()

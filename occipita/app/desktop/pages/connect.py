@@ -9,20 +9,20 @@ from occipita.app.desktop.banner import Banner
 from occipita.app.desktop.dialogs import pick_path
 from occipita.app.desktop.monitors import presenter_monitors, screen_of
 from occipita.app.desktop.pages.amplifier import AmplifierForm
-from occipita.app.desktop.pages.page import Page
+from occipita.app.desktop.pages.page import AppPage
 from occipita.app.desktop.parts import Button, Choice, Label, card, column, field, panel, row
-from occipita.app.desktop.session import Session
+from occipita.app.desktop.state import AppState
 from occipita.app.desktop.widgets.preview import Preview
 from occipita.app.participants import (
     MAX_NAME,
     SIMULATED,
-    Participant,
+    ParticipantFolder,
     Setup,
     create_participant,
     list_participants,
     simulated_participant,
 )
-from occipita.errors import UserError
+from occipita.core.errors import UserError
 from occipita.evaluation.wording import counted
 from occipita.paradigm import load_paradigm, preset_names, preset_summary
 from occipita.stimulus.monitors import Monitor
@@ -31,12 +31,12 @@ WINDOWS = (("Full screen", "full"), ("In a window", "windowed"), ("Compact, on t
 AMPLIFIERS = {"stream": "LSL stream", "irecorder": "iRecorder W32", "simulated": "simulator"}
 
 
-class ConnectPage(Page):
+class ConnectPage(AppPage):
     title = "Connect"
     needs_engine = False
     repeated = Signal()  # "Same as last time" was chosen
 
-    def __init__(self, session: Session, banner: Banner) -> None:
+    def __init__(self, session: AppState, banner: Banner) -> None:
         super().__init__(session, banner)
         self.connect_button = Button("Connect", self._connect, "primary")
         self.again_button = Button("Same as last time", self._again)
@@ -128,7 +128,7 @@ class ConnectPage(Page):
         people = [(each.name, each) for each in list_participants() if each.name != SIMULATED]
         self.participant.offer([*people, ("Someone new", None)])
 
-    def _chosen(self) -> Participant | None:
+    def _chosen(self) -> ParticipantFolder | None:
         simulated = self.amplifier.kind.value == "simulated"
         return simulated_participant() if simulated else self.participant.value
 
@@ -198,7 +198,7 @@ class ConnectPage(Page):
         }
         self._open(participant, last.model_copy(update=choices))
 
-    def _create_participant(self) -> Participant:
+    def _create_participant(self) -> ParticipantFolder:
         self.name.setFocus()
         participant = create_participant(self.name.text())
         self.name.clear()
@@ -212,7 +212,7 @@ class ConnectPage(Page):
             self._open(participant, setup.model_copy(update={"screen": self.monitor.value}))
             self.repeated.emit()
 
-    def _open(self, participant: Participant, setup: Setup) -> None:
+    def _open(self, participant: ParticipantFolder, setup: Setup) -> None:
         self.banner.dismiss()
         self.session.open(participant, setup)
         self._show_participant()

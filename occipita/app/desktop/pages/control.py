@@ -5,25 +5,25 @@ from datetime import datetime
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QSpinBox, QWidget
 
 from occipita.app.desktop.banner import Banner
-from occipita.app.desktop.pages.page import Page, ProfileChoice
+from occipita.app.desktop.pages.page import AppPage, ProfileChoice
 from occipita.app.desktop.pages.trials import PauseButton
 from occipita.app.desktop.parts import (
     Button,
     Choice,
     Figure,
     Label,
-    Table,
+    TableView,
     card,
     column,
     field,
     panel,
     row,
 )
-from occipita.app.desktop.session import Session, name_of
-from occipita.app.desktop.widgets.evidence import Evidence
-from occipita.app.desktop.widgets.plots import Traces
+from occipita.app.desktop.state import AppState, name_of
+from occipita.app.desktop.widgets.evidence import EvidenceBars
+from occipita.app.desktop.widgets.plots import TracesPlot
 from occipita.app.engine.messages import Closed, Health, Look, Outputs
-from occipita.decoder.steps import Command
+from occipita.core.recording import Command
 from occipita.evaluation.wording import UNKNOWN, figure
 
 LOOPBACK, USUAL_PORT = "127.0.0.1", 5005
@@ -35,7 +35,7 @@ SLOW_MS = 40.0  # one step of the decoder
 class ControlSettings(QWidget):
     """The budget, repeating and the outputs. They can be changed during control."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: AppState) -> None:
         super().__init__()
         self._session = session
         self.profile, self.repeat = ProfileChoice(session), Choice(REPEATS)
@@ -134,16 +134,16 @@ class HealthStrip(QWidget):
         self.recording.say(*(("On", "good") if health.recording else ("Off", "text")))
 
 
-class ControlPage(Page):
+class ControlPage(AppPage):
     title = "Control"
 
-    def __init__(self, session: Session, banner: Banner) -> None:
+    def __init__(self, session: AppState, banner: Banner) -> None:
         super().__init__(session, banner)
         self.start_button = Button("Start control", session.go_live, "primary")
         self.pause_button = PauseButton(session)
         self.stop_button = Button("Stop and save", lambda: session.send("stop"))
-        self.evidence, self.traces, self.health = Evidence(), Traces(), HealthStrip()
-        self.log = Table("Time", "Command", "Confidence", wide=1, empty="No commands yet")
+        self.evidence, self.traces, self.health = EvidenceBars(), TracesPlot(), HealthStrip()
+        self.log = TableView("Time", "Command", "Confidence", wide=1, empty="No commands yet")
         self.log.setAccessibleName("Commands")
         self.settings, self.gaze = ControlSettings(session), Choice()
         self._gaze_field = panel(field("The simulator looks at", self.gaze))

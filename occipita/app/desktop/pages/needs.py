@@ -6,10 +6,10 @@ from PySide6.QtWidgets import QCheckBox
 
 from occipita.app.desktop.banner import Banner
 from occipita.app.desktop.dialogs import PhrasebookDialog, confirm
-from occipita.app.desktop.pages.page import Page
+from occipita.app.desktop.pages.page import AppPage
 from occipita.app.desktop.pages.trials import PauseButton
-from occipita.app.desktop.parts import Button, Label, Table, card, column, row
-from occipita.app.desktop.session import Session
+from occipita.app.desktop.parts import Button, Label, TableView, card, column, row
+from occipita.app.desktop.state import AppState
 from occipita.app.desktop.widgets.preview import Preview
 from occipita.app.engine.messages import Closed, Finished, Look, NeedsBoard, Snapshot
 from occipita.app.outputs.alarm import sound_alarm, sound_problem
@@ -17,18 +17,18 @@ from occipita.app.outputs.speech import Voice
 from occipita.communication.board import Board, BoardView, Utterance
 from occipita.communication.interpreter import board_labels
 from occipita.communication.phrasebook import Phrasebook
-from occipita.decoder.steps import Command
+from occipita.core.recording import Command
 
 HELP = "The participant is calling for help."
 TRIED = "That was the call for help. If it was too quiet, turn the volume up and try again."
 
 
-class NeedsPage(Page):
+class NeedsPage(AppPage):
     """The board goes on working while another screen is shown."""
 
     title = "Needs board"
 
-    def __init__(self, session: Session, banner: Banner) -> None:
+    def __init__(self, session: AppState, banner: Banner) -> None:
         super().__init__(session, banner)
         self.start_button = Button("Start the board", self._check_and_start, "primary")
         self.edit_button = Button("Edit the pages…", self._edit)
@@ -37,7 +37,7 @@ class NeedsPage(Page):
         self.stop_button = Button("Stop and save", lambda: session.send("stop"))
         self.said = Label(role="huge", wrap=True)
         self.place, self.preview = Label(role="heading"), Preview()
-        self.log = Table("Time", "Phrase", wide=1, empty="Nothing yet")
+        self.log = TableView("Time", "Phrase", wide=1, empty="Nothing yet")
         self.log.setAccessibleName("What was said")
         self.silent = Label(wrap=True)
         self.silent.hide()

@@ -6,19 +6,19 @@ from PySide6.QtWidgets import QWidget
 
 from occipita.app.desktop.banner import Banner
 from occipita.app.desktop.parts import Button, Choice, Item, Label, column, row
-from occipita.app.desktop.session import Session
-from occipita.app.desktop.tasks import Task
-from occipita.app.desktop.widgets.plots import Traces
+from occipita.app.desktop.state import AppState
+from occipita.app.desktop.tasks import BackgroundTask
+from occipita.app.desktop.widgets.plots import TracesPlot
 
 
-class Page(QWidget):
+class AppPage(QWidget):
     """A title, a line of guidance, the screen's actions at the top right, and its body."""
 
     title = ""
     needs_engine = True
     go = Signal(str)  # to the page with this title
 
-    def __init__(self, session: Session, banner: Banner) -> None:
+    def __init__(self, session: AppState, banner: Banner) -> None:
         super().__init__()
         self.session, self.banner = session, banner
         self.hint = Label(role="muted", wrap=True)
@@ -35,8 +35,8 @@ class Page(QWidget):
             header.setAlignment(action, Qt.AlignmentFlag.AlignTop)
         self.setLayout(column(header, *body))
 
-    def new_task(self) -> Task:
-        task = Task(self)
+    def new_task(self) -> BackgroundTask:
+        task = BackgroundTask(self)
         task.failed.connect(self.banner.fail)
         return task
 
@@ -63,7 +63,7 @@ class Page(QWidget):
         self.reload()
         self.refresh()
 
-    def draw_traces(self, traces: Traces) -> None:
+    def draw_traces(self, traces: TracesPlot) -> None:
         engine, view = self.session.engine, self.session.snapshot
         if not (engine and view.health.streaming) or view.phase == "connecting":
             traces.show_nothing()  # old traces would pass for live ones
@@ -83,7 +83,7 @@ class Page(QWidget):
 class ProfileChoice(Choice):
     """The participant's profiles. Choosing one makes it the session's."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: AppState) -> None:
         super().__init__()
         self._session = session
         self.activated.connect(lambda: session.adjust(profile=self.value))

@@ -24,18 +24,18 @@ from occipita.app.desktop.parts import (
     panel,
     row,
 )
-from occipita.app.desktop.session import FRAME_MS, name_of
-from occipita.app.desktop.tasks import Task
-from occipita.app.desktop.widgets.evidence import Evidence
-from occipita.app.desktop.widgets.plots import Traces
+from occipita.app.desktop.state import FRAME_MS, name_of
+from occipita.app.desktop.tasks import BackgroundTask
+from occipita.app.desktop.widgets.evidence import EvidenceBars
+from occipita.app.desktop.widgets.plots import TracesPlot
 from occipita.app.desktop.widgets.timeline import Timeline
 from occipita.app.participants import REPORT_FILE, Entry
-from occipita.arrays import Floats
+from occipita.core.arrays import Floats
 from occipita.decoder.signal import RATE_HZ
 from occipita.evaluation.online import judge
 from occipita.evaluation.wording import clock
-from occipita.folders import dated_folder
-from occipita.progress import Progress
+from occipita.system.folders import dated_folder
+from occipita.system.progress import Progress
 
 if TYPE_CHECKING:
     from occipita.app.replay import Replay
@@ -45,7 +45,7 @@ KEY = "Bands are cues, dots are commands, crosses are wrong ones. Arrow keys see
 
 
 class Player(QStackedWidget):
-    def __init__(self, loading: Task, exporting: Task, banner: Banner) -> None:
+    def __init__(self, loading: BackgroundTask, exporting: BackgroundTask, banner: Banner) -> None:
         super().__init__()
         self.options_button = Button("Decode with…", self._edit_options)
         self.export_button = Button("Export…", self._pick_export)
@@ -56,7 +56,7 @@ class Player(QStackedWidget):
         self.speed.choose(1)
         self.speed.setAccessibleName("Speed")
         self.scores, self.timeline = Scores(), Timeline()
-        self.evidence, self.traces = Evidence("figure"), Traces()
+        self.evidence, self.traces = EvidenceBars("figure"), TracesPlot()
         self.position, self.status = Label(role="heading"), Label(role="lead", wrap=True)
         self.path: Path | None = None
         self.replay: Replay | None = None
@@ -173,7 +173,7 @@ class Player(QStackedWidget):
 
         def decode(progress: Progress) -> tuple[Replay, Floats]:
             from occipita.app.replay import replay_file
-            from occipita.decoder.frontend import prepare
+            from occipita.decoder.preprocessing.preprocessor import prepare
 
             replay = decoded or replay_file(path, progress=progress, **options)
             return replay, prepare(replay.recording, replay.paradigm).eeg

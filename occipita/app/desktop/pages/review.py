@@ -7,12 +7,12 @@ from PySide6.QtWidgets import QStackedWidget
 
 from occipita.app.desktop.banner import Banner
 from occipita.app.desktop.dialogs import pick_path
-from occipita.app.desktop.pages.page import Page
+from occipita.app.desktop.pages.page import AppPage
 from occipita.app.desktop.pages.player import Player
 from occipita.app.desktop.parts import (
     Button,
     Choice,
-    Table,
+    TableView,
     card,
     column,
     field,
@@ -20,32 +20,32 @@ from occipita.app.desktop.parts import (
     panel,
     row,
 )
-from occipita.app.desktop.session import Session
+from occipita.app.desktop.state import AppState
 from occipita.app.participants import (
     REPORT_FILE,
     Entry,
     command_line_sessions,
     list_participants,
 )
-from occipita.errors import UserError
+from occipita.core.errors import UserError
 from occipita.evaluation.wording import counted, length
 
 if TYPE_CHECKING:
     from occipita.app.replay import Replay
 
 
-class ReviewPage(Page):
+class ReviewPage(AppPage):
     title = "Review"
     needs_engine = False
 
-    def __init__(self, session: Session, banner: Banner) -> None:
+    def __init__(self, session: AppState, banner: Banner) -> None:
         super().__init__(session, banner)
         self.player = Player(self.new_task(), self.new_task(), banner)
         self.open_button = Button("Open a recording…", self._pick, "primary")
         self.back_button = Button("Past sessions", self._back)
         self.who = Choice()
-        self.sessions = Table("When", "Kind", "Result", wide=2, empty="No sessions yet")
-        self.profiles = Table("When", "Paradigm", wide=1, empty="No profiles yet")
+        self.sessions = TableView("When", "Kind", "Result", wide=2, empty="No sessions yet")
+        self.profiles = TableView("When", "Paradigm", wide=1, empty="No profiles yet")
         self.sessions.setAccessibleName("Sessions")
         self.profiles.setAccessibleName("Profiles")
         self.play_button = Button("Play", self._play)

@@ -6,16 +6,24 @@ from pathlib import Path
 from PySide6.QtWidgets import QSpinBox, QWidget
 
 from occipita.app.desktop.banner import Banner
-from occipita.app.desktop.pages.page import Page, ProfileChoice
+from occipita.app.desktop.pages.page import AppPage, ProfileChoice
 from occipita.app.desktop.pages.trials import PauseButton, TrialView
-from occipita.app.desktop.parts import Button, Figure, Table, card, column, field, open_path, row
-from occipita.app.desktop.session import Session, name_of
+from occipita.app.desktop.parts import (
+    Button,
+    Figure,
+    TableView,
+    card,
+    column,
+    field,
+    open_path,
+    row,
+)
+from occipita.app.desktop.state import AppState, name_of
 from occipita.app.engine.messages import Closed, CuedTest, Finished
 from occipita.app.participants import REPORT_FILE
-from occipita.decoder.steps import Command
+from occipita.core.recording import Command, Cue
 from occipita.evaluation.online import Performance, judge
 from occipita.evaluation.wording import UNKNOWN, figure
-from occipita.recording import Cue
 
 RESULTS = {
     "hit": "✓ Hit",
@@ -44,10 +52,10 @@ class Scores(QWidget):
         self.itr.say(figure(result.itr_bits_per_min, "{:.0f}"))
 
 
-class TestPage(Page):
+class TestPage(AppPage):
     title = "Test"
 
-    def __init__(self, session: Session, banner: Banner) -> None:
+    def __init__(self, session: AppState, banner: Banner) -> None:
         super().__init__(session, banner)
         self.start_button = Button("Start the test", self._start, "primary")
         self.report_button = Button("Open the report", self._open_report)
@@ -56,7 +64,7 @@ class TestPage(Page):
         self.profile = ProfileChoice(session)
         self.rounds = QSpinBox(minimum=1, maximum=20, value=CuedTest().rounds)
         self.trial, self.scores = TrialView(), Scores()
-        self.trials = Table("Cue", "Result", "Chosen", "Time", wide=1, empty="No trials yet")
+        self.trials = TableView("Cue", "Result", "Chosen", "Time", wide=1, empty="No trials yet")
         self.trials.setAccessibleName("Trials")
         self._cues: list[Cue] = []
         self._commands: list[Command] = []

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 from occipita.app.desktop.parts import Label, column, row
 from occipita.app.desktop.widgets.bars import Bar, Bars
 from occipita.evaluation.wording import counted
-from occipita.progress import TimeLeft
+from occipita.system.progress import TimeLeft
 
 REST = "The trials are done and saved. The participant can rest, with the cap on."
 

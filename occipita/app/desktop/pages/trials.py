@@ -3,14 +3,14 @@
 from PySide6.QtWidgets import QWidget
 
 from occipita.app.desktop.parts import Button, Label, Meter, column, row
-from occipita.app.desktop.session import Session, name_of
+from occipita.app.desktop.state import AppState, name_of
 from occipita.app.desktop.widgets.preview import Preview
 from occipita.evaluation.wording import clock
 from occipita.paradigm import IDLE
 
 
 class PauseButton(Button):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: AppState) -> None:
         super().__init__("Pause", self._toggle)
         self._session = session
         session.ticked.connect(self._refresh)
@@ -37,14 +37,14 @@ class TrialView(QWidget):
         progress = row((self.count, 1), self.left)
         self.setLayout(column(self.cue, (self.preview, 1), progress, self.meter, gap=8))
 
-    def show_waiting(self, session: Session, headline: str, plan: str, done: float = 0.0) -> None:
+    def show_waiting(self, session: AppState, headline: str, plan: str, done: float = 0.0) -> None:
         self.cue.say(headline, "muted")
         self.count.setText(plan)
         self.left.clear()
         self.meter.fill(done)
         self.preview.show_paradigm(session.paradigm)
 
-    def show_trial(self, session: Session) -> None:
+    def show_trial(self, session: AppState) -> None:
         view, paradigm = session.snapshot, session.paradigm
         if (trials := view.trials) is None:
             self.show_waiting(session, "One moment…", "")

@@ -4,7 +4,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from occipita.app.desktop.parts import Button, Choice, Figure, Label, card, column, row, scrolling
-from occipita.app.desktop.session import name_of
+from occipita.app.desktop.state import name_of
 from occipita.app.desktop.widgets.bars import Bar, Bars
 from occipita.app.desktop.widgets.confusion import Confusion
 from occipita.app.desktop.widgets.plots import Filters

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from PySide6.QtWidgets import QWidget
 
 from occipita.app.desktop.parts import Label, column, row
-from occipita.app.desktop.session import name_of
+from occipita.app.desktop.state import name_of
 from occipita.app.desktop.widgets.bars import Bar, Bars
-from occipita.decoder.steps import Command
+from occipita.core.recording import Command
 from occipita.paradigm import Paradigm
 
 CHOSEN_S = 1.2  # how long a command stays in the headline
@@ -16,7 +16,7 @@ HELD = 0.3  # the probability under which the gaze has left the chosen target
 FIGURES_S = 0.25  # between changes of the figures, so that they can be read
 
 
-class Evidence(QWidget):
+class EvidenceBars(QWidget):
     def __init__(self, headline_role: str = "huge") -> None:
         super().__init__()
         self.headline = Label(role=headline_role)

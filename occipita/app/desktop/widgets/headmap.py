@@ -10,7 +10,7 @@ from PySide6.QtGui import QPen
 
 from occipita.app.desktop.theme import Tone, color
 from occipita.app.desktop.widgets.canvas import LEFT, Canvas, Pen
-from occipita.channels import normalise
+from occipita.core.channels import normalise
 
 # The 10-10 system's rows, in tenths of the way from the nose to the back of the head.
 ROWS = {"fp": 1, "af": 2, "f": 3, "fc": 4, "ft": 4, "c": 5, "t": 5}

@@ -12,8 +12,8 @@ from PySide6.QtCore import QEvent, QSize, Qt
 import pyqtgraph as pg  # after PySide6, so that it takes no other Qt that is installed
 
 from occipita.app.desktop.theme import color
-from occipita.arrays import Floats
-from occipita.channels import posterior
+from occipita.core.arrays import Floats
+from occipita.core.channels import posterior
 
 TRACE_PITCH_UV = 75.0
 TRACE_PIXELS, USUAL_TRACES = 20, 8
@@ -86,7 +86,7 @@ class Plot(pg.PlotWidget):
         super().changeEvent(event)
 
 
-class Traces(Plot):
+class TracesPlot(Plot):
     def __init__(self, span_s: float = 5.0) -> None:
         super().__init__("EEG traces", f"Seconds ago. Traces are {TRACE_PITCH_UV:.0f} µV apart")
         self._labels: Sequence[str] = ()
@@ -116,7 +116,7 @@ class Traces(Plot):
             curve.setData(time_s, height)
 
 
-class Spectrum(Plot):
+class SpectrumPlot(Plot):
     def __init__(self) -> None:
         super().__init__("Spectrum", "Hz. Dotted lines are the targets")
         self.keep_curves(1, antialias=True, fillLevel=-60)

@@ -7,8 +7,8 @@ from PySide6.QtGui import QColor, QMouseEvent, QResizeEvent
 
 from occipita.app.desktop.theme import DARK
 from occipita.app.desktop.widgets.canvas import Canvas, Pen
-from occipita.layout import layout
 from occipita.paradigm import IDLE, Paradigm
+from occipita.paradigm.layout import layout
 
 SCREEN, SQUARE, IDLE_SQUARE, INK = map(QColor, ("#07090c", "#c9ced6", "#5a616b", "#e7ecf2"))
 UNDER = Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignTop

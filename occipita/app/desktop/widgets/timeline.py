@@ -7,9 +7,8 @@ from PySide6.QtGui import QKeyEvent, QMouseEvent, QPen, QPixmap
 
 from occipita.app.desktop.theme import color
 from occipita.app.desktop.widgets.canvas import LEFT, Canvas, Pen
-from occipita.decoder.steps import Command
+from occipita.core.recording import Command, Cue
 from occipita.evaluation.wording import clock
-from occipita.recording import Cue
 
 NAME_WIDTH = 64
 AXIS_HEIGHT = 18

@@ -1,0 +1,1 @@
+"""What a session or a replay leaves: tables, a summary and a report."""

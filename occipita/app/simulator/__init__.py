@@ -1,0 +1,1 @@
+"""The simulated participant as a live amplifier, in a process of its own."""

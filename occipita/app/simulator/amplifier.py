@@ -1,0 +1,120 @@
+"""The handle by which another process runs a simulated participant on LSL."""
+
+import uuid
+from multiprocessing.connection import Connection
+from typing import Literal, Self
+
+from pylsl import local_clock
+
+from occipita.core.errors import UserError
+from occipita.system.child import Child
+
+NAME = "occipita-simulated"
+READY = "ready"
+
+Artefact = Literal["blink", "clench"]
+
+
+def is_simulated(source_id: str) -> bool:
+    """Whether a stream is one of these, so that nobody's brain depends on the screen."""
+    return source_id.startswith(f"{NAME}-")
+
+
+class SimulatedAmplifier:
+    """A stream shaped like the iRecorder's, from a person who watches the presenter.
+
+    Until told to `look`, the person looks at whichever square is cued.
+    """
+
+    def __init__(
+        self, seed: int = 0, responder: str = "typical", name: str = NAME, day: int = 0
+    ) -> None:
+        self.name = name
+        self.source_id = f"{NAME}-{uuid.uuid4().hex}"
+        self.labels: tuple[str, ...] = ()  # of the presenter that `following` last gave
+        self._ready = False
+        self._following: str | None = None
+        self._child = Child(_simulate, seed, responder, day, name, self.source_id)
+        self.pid = self._child.pid
+
+    def wait_ready(self, timeout_s: float = 60.0) -> None:
+        """Wait until the stream is open."""
+        if not self._ready:
+            self._receive(timeout_s)
+        if not self._ready:
+            raise UserError("The simulated participant did not start. Run `occipita check`.")
+
+    @property
+    def alive(self) -> bool:
+        self._receive(0.0)
+        return self._child.alive
+
+    @property
+    def following(self) -> str | None:
+        """The source id of the presenter that the person is watching."""
+        self._receive(0.0)
+        return self._following
+
+    def follow(self, source_id: str) -> None:
+        """Watch this presenter for as long as it runs, instead of the first one found."""
+        self._ask("follow", source_id)
+
+    def look(self, label: str | None) -> None:
+        """Look at this target from now on, whatever is cued. Any other label is idle."""
+        self._ask("look", label, local_clock())
+
+    def follow_cues(self) -> None:
+        self._ask("follow_cues", local_clock())
+
+    def stall(self, seconds: float) -> None:
+        """Send nothing for a while, and then everything that was held back."""
+        self._ask("stall", seconds)
+
+    def lose(self, seconds: float) -> None:
+        """Leave out samples, as the iRecorder does: only the time stamps show it."""
+        self._ask("lose", seconds)
+
+    def restart(self, down_s: float = 1.0) -> None:
+        """Close the stream, and open it again later."""
+        self._ask("restart", down_s)
+
+    def shift_latency(self, seconds: float) -> None:
+        """Make the response lag the screen by this much more."""
+        self._ask("shift_latency", seconds)
+
+    def close_eyes(self, closed: bool = True) -> None:
+        self._ask("close_eyes", closed)
+
+    def artefact(self, kind: Artefact, seconds: float = 1.0) -> None:
+        """One blink, or a clenched jaw for `seconds`."""
+        self._ask("blink") if kind == "blink" else self._ask("clench", seconds)
+
+    def set_electrode(self, label: str, fault: Literal["flat", "railed"] | None) -> None:
+        self._ask("set_electrode", label, fault)
+
+    def close(self) -> None:
+        self._child.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _ask(self, method: str, *args: object) -> None:
+        self._child.send((method, args))
+
+    def _receive(self, timeout_s: float) -> None:
+        for message in self._child.receive(timeout_s):
+            if message == READY:
+                self._ready = True
+            else:
+                self._following, self.labels = message or (None, ())
+
+
+def _simulate(
+    connection: Connection, seed: int, responder: str, day: int, name: str, source_id: str
+) -> None:
+    from occipita.app.simulator.rig import run_rig  # keeps SciPy out of the parent
+
+    run_rig(connection, seed, responder, day, name, source_id, ready=READY)

@@ -1,0 +1,1 @@
+"""Train the network: its source, its windows, and its adaptation to a person."""

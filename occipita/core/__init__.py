@@ -1,0 +1,1 @@
+"""Types and helpers that every package shares: frames, recordings, channels, time, errors."""

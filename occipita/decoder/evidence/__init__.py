@@ -1,0 +1,1 @@
+"""The evidence model: log-likelihood ratios of each target against the background."""

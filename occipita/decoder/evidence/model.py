@@ -1,0 +1,47 @@
+"""What a calibration knows of one person's responses and background."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from occipita.core.arrays import Bools, Complexes, Floats
+from occipita.decoder.evidence.lines import line_hz
+from occipita.paradigm import Paradigm
+
+
+@dataclass(frozen=True)
+class EvidenceModel:
+    """With only a paradigm, it knows nothing of the person, and decodes uncalibrated."""
+
+    paradigm: Paradigm
+    use: Bools | None = None  # (channels,): those that worked
+    covariance: Floats | None = None  # of the lagged background
+    alpha: Floats | None = None  # (channels,): its power with the eyes open
+    true_hz: Floats | None = None  # (targets,): as the responses showed them
+    patterns: Complexes | None = None  # (targets, harmonics, rank, channels), in microvolts
+    kernels: Floats | None = None  # (targets, lags · features, channels); None: phase unknown
+    bias: Floats | None = None  # (targets,): added to each window's evidence
+    delay_s: float = 0.0  # of the light, before the kernels
+    drift: float = 0.0  # how much slower the screen ran than its frames say
+
+    @property
+    def lines_hz(self) -> Floats:
+        """Each target's harmonics (targets, harmonics)."""
+        return line_hz(np.array(self.paradigm.hz) if self.true_hz is None else self.true_hz)
+
+    @property
+    def dead_channels(self) -> tuple[str, ...]:
+        names = np.array(self.paradigm.channels)
+        return () if self.use is None else tuple(names[~self.use].tolist())
+
+    def select(self, paradigm: Paradigm) -> EvidenceModel:
+        """The model of only the targets that `paradigm` has, in its order."""
+        rows = [self.paradigm.hz.index(hz) for hz in paradigm.hz]
+        return replace(
+            self,
+            paradigm=self.paradigm.model_copy(update={"targets": paradigm.targets}),
+            true_hz=None if self.true_hz is None else self.true_hz[rows],
+            patterns=None if self.patterns is None else self.patterns[rows],
+            bias=None if self.bias is None else self.bias[rows],
+            kernels=None if self.kernels is None else self.kernels[rows],
+        )

@@ -1,0 +1,1 @@
+"""From raw samples and frames to a `Signal`: rate, filters, gain and light."""

@@ -1,0 +1,1 @@
+"""The operating system: folders, child processes, LSL's set-up, the log and progress."""
