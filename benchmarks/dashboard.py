@@ -69,7 +69,7 @@ def run() -> Iterator[Figure]:
     with Engine(Settings(load_paradigm(), Simulated(PERSON), True, accepted=accepted)) as engine:
         window = open_window()
         follow(window, engine, [request])
-        spin_until(lambda: window.session.snapshot.decoding)
+        spin_until(lambda: window.state.snapshot.decoding)
         spin(window.control.traces.span_s)  # so that the traces are at their full length
         paintings = Paintings()
         window.control.traces.viewport().installEventFilter(paintings)

@@ -16,7 +16,13 @@ from occipita.decoder.preprocessing.preprocessor import prepare
 from occipita.decoder.signal import RATE_HZ, STEP, STEP_S, Signal
 from occipita.evaluation.baselines.classical import PHASE_LOCKED, Classical
 from occipita.evaluation.baselines.plugin import Plugin
-from occipita.evaluation.baselines.windows import Classifier, Windows, cut, join_windows, mend
+from occipita.evaluation.baselines.windows import (
+    Classifier,
+    Windows,
+    cut,
+    fill_dead_channels,
+    join_windows,
+)
 
 PEERS = {"fbcca": "FBCCA", "etrca": "eTRCA", "tdca": "TDCA", "riemann": "pyRiemann"}
 COMMAND_WINDOW_S = 2.0
@@ -68,7 +74,11 @@ class Peers:
 
     def _training(self, window_s: float, steps: int) -> tuple[Windows, Ints]:
         parts = [
-            cut(mend(trial.signal), window_ends(trial, window_s)[::steps], _samples(window_s))
+            cut(
+                fill_dead_channels(trial.signal),
+                window_ends(trial, window_s)[::steps],
+                _samples(window_s),
+            )
             for trial in self._trials
         ]
         labels = np.repeat([trial.label for trial in self._trials], list(map(len, parts)))
@@ -76,7 +86,9 @@ class Peers:
 
     @cached_property
     def _signals(self) -> list[Signal]:
-        return [mend(prepare(run.recording, self._paradigm)) for run in self._person.runs]
+        return [
+            fill_dead_channels(prepare(run.recording, self._paradigm)) for run in self._person.runs
+        ]
 
 
 class TangentSpaceDecoder:

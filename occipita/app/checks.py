@@ -87,22 +87,22 @@ def signal_findings(
             return findings
         columns = find_channels(stream.channels, offer)
     listen_s = PROFILE_LISTEN_S if profile else LISTEN_S
-    session, samples = _listen(amplifier, paradigm, listen_s)
-    if session.wrong_rate:
-        session, samples = _listen(amplifier, paradigm, listen_s)
-    stream, heard_s = session.stream, session.time_s
+    acquisition, samples = _listen(amplifier, paradigm, listen_s)
+    if acquisition.wrong_rate:
+        acquisition, samples = _listen(amplifier, paradigm, listen_s)
+    stream, heard_s = acquisition.stream, acquisition.time_s
     if stream.rate_note:
         advice = "Correct the rate in the program that sends it, since other programs believe it."
         findings.append(Finding("Signal", "warn", stream.rate_note, advice))
-    if session.wrong_rate:
-        return [*findings, Finding("Signal", "fail", session.wrong_rate)]
+    if acquisition.wrong_rate:
+        return [*findings, Finding("Signal", "fail", acquisition.wrong_rate)]
     if heard_s < listen_s:
         text = f"Only {heard_s:.1f} s of samples came in {listen_s + PATIENCE_S:g} s."
         advice = "Start the acquisition in the amplifier's program, and check its battery."
         return [*findings, Finding("Signal", "fail", text, advice)]
-    if session.lost_s:
-        text = f"{session.lost_s:.2f} s of {heard_s:.1f} s were lost on the way."
-        if partial := session.losses.partial:
+    if acquisition.lost_s:
+        text = f"{acquisition.lost_s:.2f} s of {heard_s:.1f} s were lost on the way."
+        if partial := acquisition.losses.partial:
             text += f" Values were missing in {', '.join(partial)}."
         advice = "Bring the amplifier nearer to its receiver, and check its battery."
         findings.append(Finding("Signal", "warn", text, advice))
@@ -117,12 +117,16 @@ def signal_findings(
 def _listen(
     amplifier: Amplifier, paradigm: Paradigm, listen_s: float
 ) -> tuple[Acquisition, Floats]:
-    """A closed session, and its samples. It ends early if its rate proves to be wrong."""
-    with closing(Acquisition(amplifier, paradigm)) as session:
-        parts, deadline_s = [session.pull(0.1).samples], monotonic() + listen_s + PATIENCE_S
-        while session.time_s < listen_s and monotonic() < deadline_s and not session.wrong_rate:
-            parts.append(session.pull(0.1).samples)
-    return session, np.concatenate(parts)
+    """A closed acquisition, and its samples. It ends early if its rate proves to be wrong."""
+    with closing(Acquisition(amplifier, paradigm)) as acquisition:
+        parts, deadline_s = [acquisition.pull(0.1).samples], monotonic() + listen_s + PATIENCE_S
+        while (
+            acquisition.time_s < listen_s
+            and monotonic() < deadline_s
+            and not acquisition.wrong_rate
+        ):
+            parts.append(acquisition.pull(0.1).samples)
+    return acquisition, np.concatenate(parts)
 
 
 def _profile_findings(
@@ -171,7 +175,7 @@ def photodiode_findings(
         if (reader := open_reader(presenter.source_id, PATIENCE_S)) is None:
             raise UserError("The presenter's stream was not found. Let LSL through the firewall.")
         stack.callback(reader.close)
-        session = stack.enter_context(closing(Acquisition(amplifier, FLASHES)))
+        acquisition = stack.enter_context(closing(Acquisition(amplifier, FLASHES)))
         if accepted:
             presenter.allow_flicker()
         presenter.show(Scene(flicker=True, title="Hold the photodiode on the square"))
@@ -182,8 +186,8 @@ def photodiode_findings(
                     raise UserError("The flashes were stopped. Run the check again to measure.")
             if presenter.may_flicker:
                 end_s = min(end_s, monotonic() + FLASH_S)
-            frames.append(session.show(reader.pull()[0]))
-            sensor.append(session.pull(0.05).samples[:, column])
+            frames.append(acquisition.show(reader.pull()[0]))
+            sensor.append(acquisition.pull(0.05).samples[:, column])
     latency = measure_latency(join_frames(frames), np.concatenate(sensor), stream.rate_hz)
     text = (
         f"Light reaches the stream {latency.median_ms:.1f} ms after its flip, "

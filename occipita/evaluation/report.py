@@ -88,12 +88,12 @@ def calibration_report(
     )
 
 
-def session_report(session: SessionResult) -> str:
-    summary, paradigm, performance = session.summary(), session.paradigm, session.performance
+def session_report(result: SessionResult) -> str:
+    summary, paradigm, performance = result.summary(), result.paradigm, result.performance
     sections = []
-    if len(session.steps):
+    if len(result.steps):
         caption = "Evidence builds up in a target's lane, and a command is sent when it is full."
-        body = timeline(session.steps, paradigm, performance)
+        body = timeline(result.steps, paradigm, performance)
         sections.append(ReportSection("Timeline", body, caption, wide=True))
     by_cue = performance.confusion(paradigm.labels)
     sections += _command_sections(list(by_cue), paradigm.labels, list(by_cue.values()))
@@ -103,23 +103,23 @@ def session_report(session: SessionResult) -> str:
     if trials := [outcome for outcome in performance.outcomes if outcome.result != "quiet"]:
         header = ["Time", "Cue", "Result", "Sent", "Response"]
         sections.append(ReportSection("Trials", table(header, map(_trial_row, trials))))
-    if _shows_windows(session):
-        cued, shares = list(session.confusion), list(session.confusion.values())
+    if _shows_windows(result):
+        cued, shares = list(result.confusion), list(result.confusion.values())
         sections.append(_window_section(cued, paradigm.classes, shares, paradigm))
-    setup = {"decoder": session.decoder, "provider": session.provider, **session.details}
+    setup = {"decoder": result.decoder, "provider": result.provider, **result.details}
     participant, paradigm_name = setup.pop("participant", None), setup.pop("paradigm", None)
     sections.append(_setup_section(paradigm, setup))
     return page(
-        _title(TITLES[session.kind], participant),
-        _subtitle(paradigm, paradigm_name, length(session.duration_s)),
-        tiles=_session_tiles(session, summary),
-        notes=session.notes,
+        _title(TITLES[result.kind], participant),
+        _subtitle(paradigm, paradigm_name, length(result.duration_s)),
+        tiles=_session_tiles(result, summary),
+        notes=result.notes,
         sections=sections,
     )
 
 
-def _session_tiles(session: SessionResult, summary: Mapping[str, Any]) -> list[ReportTile]:
-    found, tiles = session.performance, []
+def _session_tiles(result: SessionResult, summary: Mapping[str, Any]) -> list[ReportTile]:
+    found, tiles = result.performance, []
     if found.trials:
         tiles += [
             ReportTile(
@@ -131,31 +131,31 @@ def _session_tiles(session: SessionResult, summary: Mapping[str, Any]) -> list[R
             ),
         ]
     else:
-        usable = float(session.steps.valid.mean()) if len(session.steps) else None
+        usable = float(result.steps.valid.mean()) if len(result.steps) else None
         tiles += [
-            ReportTile("Commands", f"{summary['commands']:,}", f"in {length(session.duration_s)}"),
+            ReportTile("Commands", f"{summary['commands']:,}", f"in {length(result.duration_s)}"),
             ReportTile("Usable signal", figure(usable, "{:.1%}"), "free of gaps and artefacts"),
         ]
     if found.idle_s:
         over = f"{found.false_commands} in {length(found.idle_s)} of idle"
         tiles.append(ReportTile("False commands/min", f"{found.false_per_min:.2f}", over))
-    if _shows_windows(session):
-        tiles.append(_window_tile(summary["accuracy"]["window_accuracy"], session.paradigm))
+    if _shows_windows(result):
+        tiles.append(_window_tile(summary["accuracy"]["window_accuracy"], result.paradigm))
     return tiles
 
 
-def _shows_windows(session: SessionResult) -> bool:
+def _shows_windows(result: SessionResult) -> bool:
     """Whether single windows say how good the decoder is.
 
     A cue that ends at its command, as a live one does, holds little but the gaze on its way.
     """
     cut_short = [
         outcome.cue.stop_s - outcome.commands[0].time_s < LINGER_S
-        for outcome in session.performance.outcomes
+        for outcome in result.performance.outcomes
         if outcome.result in ("hit", "wrong")
     ]
     whole = 2 * sum(cut_short) <= len(cut_short)
-    return session.kind == "replay" and whole and bool(session.confusion)
+    return result.kind == "replay" and whole and bool(result.confusion)
 
 
 def _gaze_tiles(verdict: Verdict) -> list[ReportTile]:

@@ -1,4 +1,6 @@
-"""Figures as people read them."""
+"""Figures and labels as text, for reports, tables and the app."""
+
+from occipita.core.text import escape, is_formula
 
 UNITS = {"ms": "ms", "s": "s", "hz": "Hz", "mb": "MB", "db": "dB", "pct": "%"}
 UNKNOWN = "\N{EN DASH}"
@@ -40,3 +42,8 @@ def detail(key: str, value: object) -> tuple[str, str]:
     else:
         text = f"{value} {unit}"
     return name.replace("_", " ").capitalize(), text.strip()
+
+
+def escape_formula(text: str) -> str:
+    """Put an apostrophe before a CSV cell that a spreadsheet would run, or that looks escaped."""
+    return escape(text, is_formula)

@@ -77,7 +77,7 @@ def calibrate(
                 note=warn,
             )
     else:
-        from occipita.app.cli import run_engine as session
+        from occipita.app.cli import run_engine
         from occipita.app.engine.messages import Calibrate
         from occipita.app.engine.trials import check_apart
         from occipita.app.profiles import check_source, open_for_refresh
@@ -86,8 +86,8 @@ def calibrate(
         check_new_profile(profile, overwrite)
         earlier = open_for_refresh(refresh, chosen)[0] if refresh else None
         chosen = chosen or earlier or load_paradigm()
-        amplifier = session.choose_amplifier(stream, irecorder, simulated, channels)
-        settings = session.make_settings(
+        amplifier = run_engine.choose_amplifier(stream, irecorder, simulated, channels)
+        settings = run_engine.make_settings(
             chosen, amplifier, headless, monitor, window, network, accept, not refresh
         )
         folder = out or _trials_folder(profile, chosen, refreshing=refresh is not None)
@@ -95,7 +95,7 @@ def calibrate(
         check_apart(folder, profile)
         if decoder.value != "evidence" and (source or model != DEFAULT_MODEL):
             check_source(source, chosen, model)  # which takes seconds, to import torch
-        session.run(
+        run_engine.run(
             settings, [Calibrate(folder, profile, refresh, decoder.value, source, overwrite, model)]
         )
         made = load_profile(profile)

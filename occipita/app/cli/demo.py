@@ -15,7 +15,7 @@ def demo(
     accept: shared.Accept = None,
 ) -> None:
     """Calibrate a simulated participant, then let them give commands."""
-    from occipita.app.cli import run_engine as session
+    from occipita.app.cli import run_engine
     from occipita.app.engine.messages import (
         Calibrate,
         CuedTest,
@@ -31,12 +31,12 @@ def demo(
     from occipita.system.folders import dated_folder
     from occipita.system.screen import has_screen
 
-    folder = out or session.new_folder("demo")
+    folder = out or run_engine.new_folder("demo")
     check_output(folder)
     paradigm = load_paradigm()
     plan = paradigm.calibration.model_copy(update=SHORT_TRIALS)
     paradigm = paradigm.model_copy(update={"calibration": plan})
-    settings = session.make_settings(
+    settings = run_engine.make_settings(
         paradigm,
         Simulated(seed),
         headless or not has_screen(),
@@ -64,6 +64,6 @@ def demo(
             say(f"Looked at {event.label}: sent {sent}{after} ({outcome.result}).")
 
     say(f"Simulated person {seed} will calibrate, then follow cues. It takes under three minutes.")
-    finished = session.run(settings, requests, narrate)
+    finished = run_engine.run(settings, requests, narrate)
     for line in (*describe(finished.summary or {}), f"The report is {folder / 'report.html'}"):
         say(line)

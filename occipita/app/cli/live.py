@@ -42,7 +42,7 @@ def live(
     accept: shared.Accept = None,
 ) -> None:
     """Decode an amplifier's EEG and send commands."""
-    from occipita.app.cli import run_engine as session
+    from occipita.app.cli import run_engine
     from occipita.app.engine.limits import check_decoder, check_settings
     from occipita.app.engine.messages import CuedTest, EngineEvent, Live, Outputs
     from occipita.app.engine.profile_fit import check_targets
@@ -57,7 +57,7 @@ def live(
     check_settings(budget, repeat)
     check_decoder(decoder.value, profile is not None)
     request = Live(
-        out or session.new_folder("test" if test else "live"),
+        out or run_engine.new_folder("test" if test else "live"),
         profile,
         decoder.value,
         budget,
@@ -76,8 +76,8 @@ def live(
         if set(asked.channels) != set(used.channels):
             warn(f"Note: The profile's own electrodes are used: {', '.join(used.channels)}.")
         asked = asked.model_copy(update={"channels": used.channels})
-    amplifier = session.choose_amplifier(stream, irecorder, simulated, channels)
-    settings = session.make_settings(
+    amplifier = run_engine.choose_amplifier(stream, irecorder, simulated, channels)
+    settings = run_engine.make_settings(
         asked, amplifier, headless, monitor, window, network, accept, offer_channels=not profile
     )
     tell = warn if json else say
@@ -87,7 +87,7 @@ def live(
             kind = "" if event.kind == "press" else f" ({event.kind})"
             say(f"{event.time_s:8.2f} s  {event.label}{kind}")
 
-    finished = session.run(settings, [request], print_command)
+    finished = run_engine.run(settings, [request], print_command)
     for line in (*describe(finished.summary or {}), finished.text):
         tell(line)
 

@@ -26,7 +26,7 @@ def record(
     accept: shared.Accept = None,
 ) -> None:
     """Run the cued trials and save them, with no training."""
-    from occipita.app.cli import run_engine as session
+    from occipita.app.cli import run_engine
     from occipita.app.engine.messages import Calibrate
     from occipita.app.engine.trials import plan_trials
     from occipita.paradigm import load_paradigm
@@ -39,9 +39,11 @@ def record(
         }
     )
     chosen = chosen.model_copy(update={"calibration": plan})
-    folder = out or session.new_folder("record")
+    folder = out or run_engine.new_folder("record")
     if not plan_trials(folder, chosen)[1]:
         raise UserError(f"{folder} already holds all the trials. Choose another folder.")
-    amplifier = session.choose_amplifier(stream, irecorder, simulated, channels)
-    settings = session.make_settings(chosen, amplifier, headless, monitor, window, network, accept)
-    say(session.run(settings, [Calibrate(folder, None)]).text)
+    amplifier = run_engine.choose_amplifier(stream, irecorder, simulated, channels)
+    settings = run_engine.make_settings(
+        chosen, amplifier, headless, monitor, window, network, accept
+    )
+    say(run_engine.run(settings, [Calibrate(folder, None)]).text)

@@ -64,11 +64,11 @@ def follow(
     requests: Sequence[Calibrate | Live],
     on_event: Callable[[EngineEvent], object] | None = None,
 ) -> None:
-    session, waiting = window.session, list(requests)
+    state, waiting = window.state, list(requests)
 
     def go_on() -> None:
-        if waiting and session.engine and not window.leaving:
-            session.send(waiting.pop(0))
+        if waiting and state.engine and not window.leaving:
+            state.send(waiting.pop(0))
         else:
             window.leave()
 
@@ -81,8 +81,8 @@ def follow(
             QTimer.singleShot(0, window, go_on)
 
     window.connect_page.setEnabled(False)
-    session.reported.connect(reported)
-    session.watch(engine)
+    state.reported.connect(reported)
+    state.watch(engine)
     go_on()
 
 

@@ -15,20 +15,20 @@ THEMES = (("System colours", "system"), ("Light", "light"), ("Dark", "dark"))
 
 
 class Sidebar(QFrame):
-    def __init__(self, session: AppState, pages: Sequence[AppPage]) -> None:
+    def __init__(self, state: AppState, pages: Sequence[AppPage]) -> None:
         super().__init__()
         self.setObjectName("sidebar")
         self.setFixedWidth(190)
-        self._session, self._pages = session, pages
+        self._state, self._pages = state, pages
         self.steps = {page.title: self._step(number, page) for number, page in enumerate(pages, 1)}
-        self.who, self.state = Label(role="heading", wrap=True), Label(role="small", wrap=True)
-        self.stop_button = Button("Stop flicker (Esc)", session.still, "danger")
+        self.who, self.connection = Label(role="heading", wrap=True), Label(role="small", wrap=True)
+        self.stop_button = Button("Stop flicker (Esc)", state.stop_flicker, "danger")
         self.theme = Choice(THEMES)
         self.theme.setAccessibleName("Colours")
 
         brand = column(Label("Occipita", "brand"), Label("SSVEP interface", "small"), gap=0)
         brand.setContentsMargins(12, 2, 0, 8)
-        status = column(self.who, self.state, gap=2)
+        status = column(self.who, self.connection, gap=2)
         status.setContentsMargins(4, 0, 0, 4)
         steps = column(*self.steps.values(), gap=2)
         layout = column(brand, steps, None, status, self.stop_button, self.theme, gap=8)
@@ -38,8 +38,8 @@ class Sidebar(QFrame):
         self.theme.choose(preferences().value("theme"))
         self.theme.currentIndexChanged.connect(self._save_theme)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
-        session.ticked.connect(self.refresh)
-        session.changed.connect(self.refresh)
+        state.ticked.connect(self.refresh)
+        state.changed.connect(self.refresh)
         self.refresh()
 
     def mark(self, title: str) -> None:
@@ -47,23 +47,23 @@ class Sidebar(QFrame):
             step.setChecked(name == title)
 
     def refresh(self) -> None:
-        session, view = self._session, self._session.snapshot
+        state, view = self._state, self._state.snapshot
         for page in self._pages:
-            self.steps[page.title].setEnabled(session.engine is not None or not page.needs_engine)
-        self.stop_button.setVisible(session.activity is not None)
+            self.steps[page.title].setEnabled(state.engine is not None or not page.needs_engine)
+        self.stop_button.setVisible(state.activity is not None)
         self.stop_button.setEnabled(not view.paused and view.phase != "training")
-        self.who.setText(session.participant.name if session.participant and session.engine else "")
-        if session.engine is None:
-            self.state.say("○ Not connected", "muted")
+        self.who.setText(state.participant.name if state.participant and state.engine else "")
+        if state.engine is None:
+            self.connection.say("○ Not connected", "muted")
         elif view.amplifier is None:
-            self.state.say("○ Connecting…", "warn")
+            self.connection.say("○ Connecting…", "warn")
         elif not view.health.streaming:
-            self.state.say("✗ No signal", "bad")
+            self.connection.say("✗ No signal", "bad")
         else:
             amplifier = view.amplifier
             doing = "Recording" if view.health.recording else "Connected"
             details = f"{len(amplifier.eeg_channels)} channels, {amplifier.rate_hz:g} Hz"
-            self.state.say(f"● {doing}\n{details}", "good")
+            self.connection.say(f"● {doing}\n{details}", "good")
 
     def _step(self, number: int, page: AppPage) -> Button:
         step = Button(f"{number}   {page.title}", lambda: page.go.emit(page.title), "step")

@@ -102,7 +102,7 @@ class AppState(QObject):
             self.setup = self.setup.model_copy(update={key: getattr(request, key) for key in shown})
             self._begin("test" if request.test else "control")
 
-    def still(self) -> None:
+    def stop_flicker(self) -> None:
         """Stop the flicker, if there is any."""
         if self.activity and self.snapshot.phase != "training" and not self.snapshot.question:
             self.send("pause")

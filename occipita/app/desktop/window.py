@@ -33,19 +33,19 @@ class MainWindow(QMainWindow):
         self.setWindowTitle("Occipita")
         self.setWindowIcon(QIcon(str(STYLE_FOLDER / "icon.svg")))
         apply_theme(self)
-        self.session = session = AppState(self)
+        self.state = state = AppState(self)
         self.banner = banner = Banner()
-        self.connect_page = ConnectPage(session, banner)
-        self.check = CheckPage(session, banner)
-        self.calibrate = CalibratePage(session, banner)
-        self.control = ControlPage(session, banner)
-        self.test = TestPage(session, banner)
-        self.needs = NeedsPage(session, banner)
-        self.review = ReviewPage(session, banner)
+        self.connect_page = ConnectPage(state, banner)
+        self.check = CheckPage(state, banner)
+        self.calibrate = CalibratePage(state, banner)
+        self.control = ControlPage(state, banner)
+        self.test = TestPage(state, banner)
+        self.needs = NeedsPage(state, banner)
+        self.review = ReviewPage(state, banner)
         live = (self.check, self.calibrate, self.control, self.test)
         pages: tuple[AppPage, ...] = (self.connect_page, *live, self.review, self.needs)
         self._pages = {page.title: page for page in pages}
-        self.sidebar = Sidebar(session, pages)
+        self.sidebar = Sidebar(state, pages)
         self._stack = QStackedWidget()
         for page in pages:
             self._stack.addWidget(page)
@@ -62,12 +62,12 @@ class MainWindow(QMainWindow):
         self._outage = ""  # the alarm's text, if a fault that may pass raised it
         self._in_control = False  # the work in hand has got as far as decoding
         self.leaving = False
-        self.connect_page.repeated.connect(self.check.hurry)
-        session.connected.connect(self._make_room)
-        session.ticked.connect(self._ticked)
-        session.began.connect(self._began)
-        session.reported.connect(self._reported)
-        session.changed.connect(self._changed)
+        self.connect_page.repeated.connect(self.check.refresh_when_good)
+        state.connected.connect(self._make_room)
+        state.ticked.connect(self._ticked)
+        state.began.connect(self._began)
+        state.reported.connect(self._reported)
+        state.changed.connect(self._changed)
         app = QApplication.instance()
         assert app
         app.installEventFilter(self)
@@ -96,26 +96,26 @@ class MainWindow(QMainWindow):
             return True
         key = event.key() if isinstance(event, QKeyEvent) else None
         if key == Qt.Key.Key_Escape and event.type() == QEvent.Type.KeyPress:
-            self.session.still()
+            self.state.stop_flicker()
         return False
 
     def showEvent(self, event: QEvent) -> None:
         self.page.take_focus()
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        session = self.session
-        if session.activity and not self.leaving:
+        state = self.state
+        if state.activity and not self.leaving:
             event.ignore()
             text = "It will be stopped, and everything recorded so far will be saved."
-            title = f"Close in the middle of the {session.activity}?"
+            title = f"Close in the middle of the {state.activity}?"
             confirm(self, title, text, "Save and close", self.leave, no="Go on")
-        elif session.engine:
+        elif state.engine:
             event.ignore()
             self.leaving = True
             self.banner.dismiss()
             self.banner.tell("Saving and closing…")
             self._stack.setEnabled(False)
-            session.close(then=self.close)
+            state.close(then=self.close)
         else:
             self.banner.dismiss()
             self.banner.end_call()
@@ -126,7 +126,7 @@ class MainWindow(QMainWindow):
             app.removeEventFilter(self)
 
     def _ticked(self) -> None:
-        view = self.session.snapshot
+        view = self.state.snapshot
         if view.question != self._question:
             if dialog := self._question_dialog:  # answered elsewhere, such as in the presenter
                 self._question_dialog = None
@@ -135,14 +135,14 @@ class MainWindow(QMainWindow):
             if view.question:
                 self._question_dialog = ask(self, view.question, self._answer)
         self._in_control |= view.decoding is not None
-        mended = view.decoding and not view.decoding.suspended
-        if self._outage and mended and self.banner.message.text() == self._outage:
+        recovered = view.decoding and not view.decoding.suspended
+        if self._outage and recovered and self.banner.message.text() == self._outage:
             self._outage = ""
             self.banner.dismiss()
             self.banner.tell("A fault has passed. Commands are being sent again.", "warn")
-        if self.session.can_start and not self._could_start and self.page.needs_engine:
+        if self.state.can_start and not self._could_start and self.page.needs_engine:
             self.page.take_focus()
-        self._could_start = self.session.can_start
+        self._could_start = self.state.can_start
         has_screen = view.paused or view.phase not in ("calibrating", "control")
         if has_screen and not self._had_screen:  # the presenter has just given it back
             self.raise_()
@@ -151,11 +151,11 @@ class MainWindow(QMainWindow):
 
     def _answer(self, choice: str | None) -> None:
         self._question_dialog = None
-        self.session.send(Answer(choice))
+        self.state.send(Answer(choice))
 
     def _make_room(self) -> None:
         """On connecting, so that nothing moves at Start unless the app has been put in the way."""
-        engine = self.session.engine
+        engine = self.state.engine
         if engine and not engine.settings.headless and engine.settings.window != "full":
             make_room(self, engine.settings.screen)
 
@@ -167,10 +167,10 @@ class MainWindow(QMainWindow):
             self.go(PAGE_OF[activity])
 
     def _changed(self) -> None:
-        if self.session.engine is None and self.page.needs_engine and not self.leaving:
+        if self.state.engine is None and self.page.needs_engine and not self.leaving:
             self.go("Connect")
-        elif self.session.activity != self._activity:  # the screen's buttons have been swapped
-            self._activity = self.session.activity
+        elif self.state.activity != self._activity:  # the screen's buttons have been swapped
+            self._activity = self.state.activity
             self.page.take_focus()
 
     def _reported(self, event: object) -> None:
@@ -178,12 +178,12 @@ class MainWindow(QMainWindow):
         match event:
             case Notice(text, "alarm"):
                 banner.raise_alarm(text, sounded=True)
-                decoding = self.session.snapshot.decoding
+                decoding = self.state.snapshot.decoding
                 self._outage = text if decoding and decoding.suspended else ""
             case Notice(text, level):
                 banner.tell(text, "warn" if level == "warning" else "accent")
             case Finished("failed", text) | Closed(str(text)):
-                cut_off = self.session.activity == "control" and self._in_control
+                cut_off = self.state.activity == "control" and self._in_control
                 if cut_off and not banner.alarm.ringing:  # an error in setting up rings nothing
                     banner.raise_alarm(text)
                 else:
@@ -192,7 +192,7 @@ class MainWindow(QMainWindow):
                 pass  # that screen says so itself
             case Finished(summary=dict(), folder=folder) if folder:
                 offer = "Open the report", lambda: open_path(folder / REPORT_FILE)
-                banner.tell(f"The {self.session.activity} session is saved.", offer=offer)
+                banner.tell(f"The {self.state.activity} session is saved.", offer=offer)
             case Finished("cancelled", folder=folder):
                 banner.tell("Cancelled. What was recorded is kept." if folder else "Cancelled.")
             case Finished(text=text, verdict=None):

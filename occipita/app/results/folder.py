@@ -16,10 +16,9 @@ from occipita.communication.board import Utterance
 from occipita.core.errors import UserError
 from occipita.core.recording import Command, Cue
 from occipita.decoder.steps import Steps
-from occipita.evaluation.cells import as_text
 from occipita.evaluation.report import session_report
 from occipita.evaluation.result import SessionResult, decoded_classes, describe
-from occipita.evaluation.wording import clock
+from occipita.evaluation.wording import clock, escape_formula
 from occipita.paradigm import Paradigm
 from occipita.system.folders import check_writable, make_private_folder
 
@@ -69,7 +68,7 @@ class Results:
         self._commands: list[Command] = []
         self._withheld = 0
         self._cells = [
-            _csv_line([as_text(label)]).removesuffix("\r\n") for label in paradigm.classes
+            _csv_line([escape_formula(label)]).removesuffix("\r\n") for label in paradigm.classes
         ]
         self._row = "%.2f,%s" + ",%.6g" * len(paradigm.classes) + "\r\n"
         self._record = np.dtype(
@@ -133,17 +132,17 @@ class Results:
         steps = Steps(**columns, commands=tuple(self._commands), notices=())
         self._write_said(said)
         details = {**(details or {}), "withheld_commands": self._withheld}
-        session = SessionResult(kind, self.paradigm, steps, decoder, provider, cues, notes, details)
-        summary = session.summary()
+        result = SessionResult(kind, self.paradigm, steps, decoder, provider, cues, notes, details)
+        summary = result.summary()
         text = json.dumps(summary, indent=2, default=lambda number: number.item())
         (self.folder / "summary.json").write_text(text + "\n", encoding="utf-8")
         if said:
             rows = {
                 f"phrase {n}, at {clock(each.time_s)}": each.text for n, each in enumerate(said, 1)
             }
-            session = replace(session, details=details | rows)
+            result = replace(result, details=details | rows)
         # A file's name need not be valid Unicode, and may be among the details.
-        report = session_report(session).encode(errors="replace")
+        report = session_report(result).encode(errors="replace")
         (self.folder / "report.html").write_bytes(report)
         return summary
 
@@ -155,13 +154,13 @@ class Results:
         path = self.folder / "said.csv"
         if not said:
             return path.unlink(missing_ok=True)  # an earlier replay's
-        rows = [[f"{each.time_s:.2f}", each.kind, as_text(each.text)] for each in said]
+        rows = [[f"{each.time_s:.2f}", each.kind, escape_formula(each.text)] for each in said]
         text = "".join(map(_csv_line, [["time_s", "kind", "text"], *rows]))
         path.write_text(text, encoding="utf-8", newline="")
 
 
 def _command_cells(command: Command) -> list[str]:
-    return [f"{command.time_s:.2f}", as_text(command.label), f"{command.confidence:.4f}"]
+    return [f"{command.time_s:.2f}", escape_formula(command.label), f"{command.confidence:.4f}"]
 
 
 def _first_of(folder: Path, *names: str) -> str | None:

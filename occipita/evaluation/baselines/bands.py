@@ -27,10 +27,10 @@ class Band:
         """The windows in this band, each centred. No sample after a window's end is read."""
         samples = windows.eeg.shape[-1]
         if windows.earlier is None:
-            return windows.holding(through(windows.eeg, _inside_window(self.low_hz, samples)))
+            return windows.with_eeg(apply_matrix(windows.eeg, _inside_window(self.low_hz, samples)))
         whole = np.concatenate([windows.earlier, windows.eeg], axis=-1)
         matrix = _continuous(self.low_hz, whole.shape[-1], samples)
-        return windows.holding(through(whole, matrix))
+        return windows.with_eeg(apply_matrix(whole, matrix))
 
 
 def sub_bands(hz: Sequence[float], count: int) -> list[Band]:
@@ -63,7 +63,7 @@ def _inside_window(low_hz: float, samples: int) -> Floats:
     return centre(matrix).astype(np.float32)
 
 
-def through(eeg: Floats, matrix: Floats) -> Floats:
+def apply_matrix(eeg: Floats, matrix: Floats) -> Floats:
     """`eeg @ matrix` as one product, which is many times faster than a stack of small ones."""
     return (eeg.reshape(-1, eeg.shape[-1]) @ matrix).reshape(*eeg.shape[:-1], -1)
 

@@ -9,12 +9,12 @@ from scipy.linalg import eigh
 
 from occipita.core.arrays import Floats, Ints
 from occipita.evaluation.baselines.bands import (
+    apply_matrix,
     centre,
     orthonormal,
     references,
     ridge,
     sub_bands,
-    through,
 )
 from occipita.evaluation.baselines.templates import Templates
 from occipita.evaluation.baselines.windows import UNKNOWN, Windows
@@ -47,7 +47,7 @@ class FBCCA:
         for band in self._bands:
             basis = orthonormal(band.filter(windows).eeg)
             for target, sines in enumerate(self._sines):
-                total[:, target] += band.weight * _squared_correlation(through(basis, sines.T))
+                total[:, target] += band.weight * _squared_correlation(apply_matrix(basis, sines.T))
         return total
 
 

@@ -29,7 +29,7 @@ class Windows:
         earlier = None if self.earlier is None else self.earlier[rows]
         return Windows(self.eeg[rows], self.start[rows], earlier)
 
-    def holding(self, eeg: Floats) -> Windows:
+    def with_eeg(self, eeg: Floats) -> Windows:
         """Other samples at the same places in the flicker, with no past."""
         return Windows(eeg, self.start)
 
@@ -40,7 +40,7 @@ class Classifier(Protocol):
         ...
 
 
-def mend(signal: Signal) -> Signal:
+def fill_dead_channels(signal: Signal) -> Signal:
     """Put the mean of the other electrodes in a dead one's place."""
     dead = np.isnan(signal.eeg)
     live = (~dead).sum(axis=1, keepdims=True)
@@ -80,7 +80,7 @@ class WindowScorer:
         scores = np.zeros((len(signal) // STEP, self._classes))
         past = self._past or signal[:0]
         whole = Signal(
-            np.concatenate([past.eeg, mend(signal).eeg]),
+            np.concatenate([past.eeg, fill_dead_channels(signal).eeg]),
             np.concatenate([past.light, signal.light]),
             np.concatenate([past.age_s, signal.age_s]),
         )

@@ -16,7 +16,7 @@ import occipita
 from occipita.system.folders import draft_of, make_private_folder
 
 # Code that cannot change a fold's result.
-BYSTANDERS = (
+NOT_IN_DIGEST = (
     "app/*",
     "stimulus/*",
     "evaluation/study/analyses.py",
@@ -36,7 +36,7 @@ def code_digest() -> str:
     root, total = Path(occipita.__file__).parent, sha256()
     for path in sorted(root.rglob("*")):
         name = path.relative_to(root).as_posix()
-        if path.suffix in (".py", ".npz") and not any(fnmatch(name, b) for b in BYSTANDERS):
+        if path.suffix in (".py", ".npz") and not any(fnmatch(name, b) for b in NOT_IN_DIGEST):
             total.update(path.read_bytes())
     return total.hexdigest()
 

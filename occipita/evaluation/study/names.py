@@ -20,7 +20,7 @@ class DecoderSpec:
 
     name: str
     method: str
-    doubled: bool
+    extended: bool
     strategy: str
 
     @classmethod
@@ -31,7 +31,7 @@ class DecoderSpec:
     @property
     def pretrained(self) -> str | None:
         """The model that must first learn from the other people."""
-        if self.doubled or self.method == TEGAN_HEAD:
+        if self.extended or self.method == TEGAN_HEAD:
             return "tegan"
         return self.method if self.strategy in TRANSFERS else None
 
@@ -65,9 +65,9 @@ class DecoderSpec:
                 f"'{self.name}' names no strategy. After the slash, put one of "
                 f"{', '.join([*TRANSFERS, ALL_OWN])}."
             )
-        if self.strategy in TRANSFERS and (self.doubled or self.method not in NETWORKS):
+        if self.strategy in TRANSFERS and (self.extended or self.method not in NETWORKS):
             raise ValueError(f"'{self.name}': only a network by itself takes /{self.strategy}.")
-        if self.doubled and self.method in (*PRODUCT, TEGAN_HEAD):
+        if self.extended and self.method in (*PRODUCT, TEGAN_HEAD):
             raise ValueError(
                 f"'{self.name}': TEGAN goes before a classical method, a network or a plug-in."
             )

@@ -40,7 +40,7 @@ GAIN_HZ = np.arange(0, 60.5, 0.5)
 
 
 @dataclass(frozen=True)
-class Torch:
+class TorchClassifier:
     """A function from windows (n, channels, samples) to logits, as a classifier."""
 
     logits: Callable[[Tensor], Tensor]
@@ -50,14 +50,14 @@ class Torch:
 
 
 @dataclass(frozen=True)
-class Doubler:
+class WindowExtender:
     """A person's input filter, and then their generator. It reads `samples` of EEG."""
 
     tegan: Pair
     taps: Tensor  # (channels, electrodes, order + 1)
     samples: int
 
-    def double(self, windows: Windows) -> Windows:
+    def extend(self, windows: Windows) -> Windows:
         eeg = _run(lambda eeg: self.tegan.generator(self._filtered(eeg))[0], windows.eeg)
         start = windows.start + self.taps.shape[-1] - 1
         return Windows(eeg, np.where(windows.start == UNKNOWN, UNKNOWN, start))
@@ -71,12 +71,12 @@ class Doubler:
 
 
 @dataclass(frozen=True)
-class Doubled:
-    doubler: Doubler
+class ExtendedClassifier:
+    extender: WindowExtender
     classifier: Classifier
 
     def scores(self, windows: Windows) -> Floats:
-        return self.classifier.scores(self.doubler.double(windows))
+        return self.classifier.scores(self.extender.extend(windows))
 
 
 def pretrain(model: str, task: Task, others: Sequence[Sequence[Trial]]) -> Weights:
@@ -84,7 +84,7 @@ def pretrain(model: str, task: Task, others: Sequence[Sequence[Trial]]) -> Weigh
     module: nn.Module
     if model == "tegan":
         module = tegan = _tegan(task)
-        draw = pooled([_person(task, trials, doubled=True).draw for trials in others])
+        draw = pooled([_person(task, trials, extended=True).draw for trials in others])
         train_on_others(tegan, draw, task.training.stage("tegan_others"), task.seed)
     else:
         module = network = _network(model, task)
@@ -112,7 +112,7 @@ def fit_network(
         checks = person.learning_from(_cropped(task, validation)).real if validation else None
         _train_keeping_best(network, task, "fine_tune" if weights else "own", person.draw, checks)
     deployed = Deployed(network, person.taps)
-    classifier = Torch(lambda eeg: deployed(eeg.transpose(1, 2)))
+    classifier = TorchClassifier(lambda eeg: deployed(eeg.transpose(1, 2)))
     return classifier, task.samples + len(person.taps) - 1, findings | _filters(network)
 
 
@@ -120,15 +120,17 @@ def fit_network_to(name: str, task: Task, windows: Windows, labels: Ints) -> Cla
     """A network that learns from given windows, such as generated ones."""
     network = _network(name, task, Shape(task.paradigm.hz, *windows.eeg.shape[1:]))
     train(network, draw_from(windows.eeg, labels), task.training.stage("own"), task.seed)
-    return Torch(network)
+    return TorchClassifier(network)
 
 
-def fit_doubler(task: Task, trials: Sequence[Trial], weights: Weights) -> Doubler:
+def fit_extender(task: Task, trials: Sequence[Trial], weights: Weights) -> WindowExtender:
     """Stage 2 of TEGAN."""
-    tegan, person = _tegan(task), _person(task, trials, doubled=True)
+    tegan, person = _tegan(task), _person(task, trials, extended=True)
     _load(tegan, weights)
     train_on_person(tegan, person.draw, task.training.stage("tegan_person"), task.seed)
-    return Doubler(tegan, torch.tensor(person.taps.T).float(), task.samples + len(person.taps) - 1)
+    return WindowExtender(
+        tegan, torch.tensor(person.taps.T).float(), task.samples + len(person.taps) - 1
+    )
 
 
 def _align(
@@ -191,17 +193,17 @@ def _filters(network: Network) -> Findings:
     return {"filters_hz": network.front.filters_hz(), "gains": gains}
 
 
-def _person(task: Task, trials: Sequence[Trial], doubled: bool = False) -> SourcePerson:
+def _person(task: Task, trials: Sequence[Trial], extended: bool = False) -> SourcePerson:
     """Their input filter and windows. TEGAN learns from windows of twice the length."""
-    paradigm = training_paradigm(task.paradigm, "tegan") if doubled else task.paradigm
+    paradigm = training_paradigm(task.paradigm, "tegan") if extended else task.paradigm
     person = fit_person(trials, paradigm, task.training.settings)
-    return person.learning_from(_cropped(task, trials, doubled)) if task.onset_only else person
+    return person.learning_from(_cropped(task, trials, extended)) if task.onset_only else person
 
 
-def _cropped(task: Task, trials: Sequence[Trial], doubled: bool = False) -> Sequence[Trial]:
+def _cropped(task: Task, trials: Sequence[Trial], extended: bool = False) -> Sequence[Trial]:
     if not task.onset_only:
         return trials
-    more = task.samples * doubled
+    more = task.samples * extended
     return [replace(trial, signal=trial.signal[: task.onset_end(trial) + more]) for trial in trials]
 
 

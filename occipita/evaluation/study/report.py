@@ -12,13 +12,13 @@ import pandas as pd
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from occipita.evaluation.cells import as_text
 from occipita.evaluation.page import ReportSection, page, table
 from occipita.evaluation.study import analyses, plots, tables
 from occipita.evaluation.study.names import DecoderSpec
 from occipita.evaluation.study.runner import StudyOutcome
 from occipita.evaluation.study.sources import SIMULATED
 from occipita.evaluation.study.spec import Experiment
+from occipita.evaluation.wording import escape_formula
 from occipita.paradigm import IDLE
 
 TABLES = ("results", "summary", "confusion", "snr", "anova", "pairs", "filters", "mmd")
@@ -87,7 +87,9 @@ class Report:
             path = folder / f"{name}.csv"
             path.unlink(missing_ok=True)  # an earlier study's would pass for this one's
             if name == "results" or not rows.empty:
-                safe = rows.map(lambda cell: as_text(cell) if isinstance(cell, str) else cell)
+                safe = rows.map(
+                    lambda cell: escape_formula(cell) if isinstance(cell, str) else cell
+                )
                 safe.to_csv(path, index=False, float_format="%.7g", errors="replace")
         for path in (folder / "figures").glob("[0-9][0-9]-*.svg"):
             path.unlink()

@@ -95,11 +95,11 @@ def _finished(result: Result | None) -> bool:
 
 
 def _plan(study: Study, cohort: Cohort, people: Sequence[StudyPerson]) -> Iterator[Cell]:
-    prints = {person.name: cohort.fingerprint(person.name) for person in people}
+    fingerprints = {person.name: cohort.fingerprint(person.name) for person in people}
     plugins = {name: source_of(plugin) for name, plugin in study.plugins.items()}
     for experiment, person in product(study.experiments, people):
         folds = folds_of(person, experiment, study.seed)
-        others = [mark for name, mark in prints.items() if name != person.name]
+        others = [mark for name, mark in fingerprints.items() if name != person.name]
         seed = int(digest(study.seed, person.name)[:7], 16)
         for window_s, name in product(experiment.windows_s, experiment.decoders):
             decoder, task = (
@@ -119,7 +119,7 @@ def _plan(study: Study, cohort: Cohort, people: Sequence[StudyPerson]) -> Iterat
                 own = [part for fold in folds for part in with_all_own(person, fold, count, seed)]
             for fold in own:
                 embed = decoder.strategy == "tris-dann" and person is people[0] and fold is own[0]
-                trials = [prints[person.name], fold.train, fold.validate, fold.test]
+                trials = [fingerprints[person.name], fold.train, fold.validate, fold.test]
                 shared = [setting, trials, source_key, task.every, task.budget_per_min]
                 stages = [task.training.stage(stage) for stage in decoder.stages]
                 particular = [training if stages else None, stages, task.sub_bands, embed]
@@ -146,8 +146,8 @@ def _task(study: Study, experiment: Experiment, cohort: Cohort, window_s: float,
 def _check(decoder: DecoderSpec, task: Task, person: StudyPerson, others: Sequence[object]) -> None:
     if decoder.pretrained and not others:
         raise UserError(f"{decoder.name} learns from other people first. Give at least two.")
-    doubled = task.samples * (decoder.pretrained == "tegan")
-    if all(len(trial.signal) < task.onset_end(trial) + doubled for trial in person.trials):
+    extended = task.samples * (decoder.pretrained == "tegan")
+    if all(len(trial.signal) < task.onset_end(trial) + extended for trial in person.trials):
         raise UserError(
             f"The trials of {person.name} are too short for {decoder.name} with windows of "
             f"{task.paradigm.window_s:g} s. Shorten `windows_s`."
@@ -184,7 +184,7 @@ def _run_folds(
     def work(cell: Cell) -> Work:
         trials, fold = cell.person.trials, cell.fold
         if cell.decoder.family != "product":
-            trials = [_unlit(trial) for trial in trials]
+            trials = [_without_luminance(trial) for trial in trials]
         return Work(
             cell.task,
             [member.decoder for member in groups[cell.shared_key]],
@@ -205,19 +205,19 @@ def _run_folds(
 
 def _others(cell: Cell, people: Sequence[StudyPerson]) -> list[list[Trial]]:
     others = [person for person in people if person is not cell.person]
-    return [[_unlit(trial) for trial in person.trials] for person in others]
+    return [[_without_luminance(trial) for trial in person.trials] for person in others]
 
 
 def _compact(person: StudyPerson, study: Study) -> StudyPerson:
     """Only what the study reads. With 40 targets, the light is five times the size of the EEG."""
     names = [name for experiment in study.experiments for name in experiment.decoders]
     if not any(DecoderSpec.named(name).family == "product" for name in names):
-        person = replace(person, trials=[_unlit(trial) for trial in person.trials])
+        person = replace(person, trials=[_without_luminance(trial) for trial in person.trials])
     if not any(experiment.protocol == "replay" for experiment in study.experiments):
         person = replace(person, last_recording=None)
     return person
 
 
-def _unlit(trial: Trial) -> Trial:
+def _without_luminance(trial: Trial) -> Trial:
     signal = trial.signal
     return replace(trial, signal=Signal(signal.eeg, np.empty((len(signal), 0)), signal.age_s))

@@ -83,9 +83,9 @@ def _simulated(data: Data) -> Cohort:
             paradigm, seed, responder, trials_per_class=data.trials_per_class
         )
         cues = random_cues(paradigm, 2 * len(paradigm.targets), seed)
-        session = simulate_recording(paradigm, cues, cues[-1].stop_s + 1, seed, responder)
+        recording = simulate_recording(paradigm, cues, cues[-1].stop_s + 1, seed, responder)
         trials = trials_of(calibration, paradigm)
-        return StudyPerson(name, trials, session, len(trials))
+        return StudyPerson(name, trials, recording, len(trials))
 
     return Cohort(paradigm, list(people), load, lambda name: (people[name], data.trials_per_class))
 

@@ -29,13 +29,19 @@ from occipita.evaluation.baselines.windows import (
     Windows,
     WindowScorer,
     cut,
+    fill_dead_channels,
     join_windows,
-    mend,
 )
 from occipita.evaluation.online import judge
 from occipita.evaluation.study import networks
 from occipita.evaluation.study.names import PRODUCT, TEGAN_HEAD, DecoderSpec
-from occipita.evaluation.study.networks import Doubled, Doubler, Findings, Torch, Weights
+from occipita.evaluation.study.networks import (
+    ExtendedClassifier,
+    Findings,
+    TorchClassifier,
+    Weights,
+    WindowExtender,
+)
 from occipita.evaluation.study.task import Task
 from occipita.paradigm.events import cues_of
 
@@ -101,10 +107,10 @@ class Work:
         if method in PHASE_LOCKED:
             self._require_templates(method)
         if method == TEGAN_HEAD:
-            return Torch(self._doubler.head), self._doubler.samples, {}
-        if decoder.doubled:
+            return TorchClassifier(self._extender.head), self._extender.samples, {}
+        if decoder.extended:
             classifier = self._fit_to(method, *self._generated)
-            return Doubled(self._doubler, classifier), self._doubler.samples, {}
+            return ExtendedClassifier(self._extender, classifier), self._extender.samples, {}
         if method in MATCHERS or method in task.plugins:
             return self._fit_to(method, *self._windows(task.samples)), task.samples, {}
         return networks.fit_network(
@@ -134,24 +140,24 @@ class Work:
             raise UserError(f"It needs {PHASE_LOCKED[method]} training trials of every target.")
 
     def _windows(self, samples: int) -> tuple[Windows, Ints]:
-        windows, labels = self.task.windows([_mended(trial) for trial in self.train], samples)
+        windows, labels = self.task.windows([_filled(trial) for trial in self.train], samples)
         if not len(windows):
             raise UserError("No training trial holds a whole window of valid EEG.")
         return windows, labels
 
     @cached_property
     def _tested(self) -> list[Trial]:
-        return [_mended(trial) for trial in self.test]
+        return [_filled(trial) for trial in self.test]
 
     @cached_property
-    def _doubler(self) -> Doubler:
+    def _extender(self) -> WindowExtender:
         assert self.weights
-        return networks.fit_doubler(self.task, self.train, self.weights)
+        return networks.fit_extender(self.task, self.train, self.weights)
 
     @cached_property
     def _generated(self) -> tuple[Windows, Ints]:
-        windows, labels = self._windows(self._doubler.samples)
-        return self._doubler.double(windows), labels
+        windows, labels = self._windows(self._extender.samples)
+        return self._extender.extend(windows), labels
 
     @cached_property
     def _profile(self) -> Profile:
@@ -209,5 +215,5 @@ def repeatable() -> Iterator[None]:
             torch.set_num_threads(threads)
 
 
-def _mended(trial: Trial) -> Trial:
-    return replace(trial, signal=mend(trial.signal))
+def _filled(trial: Trial) -> Trial:
+    return replace(trial, signal=fill_dead_channels(trial.signal))

@@ -30,7 +30,7 @@ class Operator:
         try:
             self.qtbot.waitUntil(lambda: bool(condition()), timeout=timeout_s * 1000)
         except self.qtbot.TimeoutError:
-            view = self.window.session.snapshot
+            view = self.window.state.snapshot
             pytest.fail(f"gave up: {view.phase}, {view.status!r}, {self.window.banner.text!r}")
 
     def click(self, button):

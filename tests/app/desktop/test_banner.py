@@ -37,7 +37,7 @@ def test_a_call_for_help_lasts_until_it_is_answered(operator, window):
     banner.raise_alarm("No signal.")
     assert banner.text == f"{HELP} No signal."
     operator.click(banner.dismiss_button)
-    window.session.began.emit("test")
+    window.state.began.emit("test")
     assert (banner.text, banner.help_alarm.ringing, banner.alarm.ringing) == (HELP, True, False)
     operator.click(banner.answer_button)
     assert (banner.text, banner.help_alarm.ringing, answers) == ("", False, [1])
@@ -48,14 +48,14 @@ def test_a_call_for_help_lasts_until_it_is_answered(operator, window):
 
 @pytest.mark.parametrize("began", [False, True])
 def test_only_a_failure_that_ends_control_rings(window, began):
-    session = window.session
-    session.activity = "control"
+    state = window.state
+    state.activity = "control"
     if began:
         decoding = Decoding(1.0, (), (), True, False, 0.1, 0.0, Outputs())
-        session.snapshot = replace(session.snapshot, decoding=decoding)
-    session.ticked.emit()
-    session.reported.emit(Finished("failed", "There is no monitor 2."))
-    session.activity = None
+        state.snapshot = replace(state.snapshot, decoding=decoding)
+    state.ticked.emit()
+    state.reported.emit(Finished("failed", "There is no monitor 2."))
+    state.activity = None
     assert "no monitor 2" in window.banner.text
     assert window.banner.alarm.ringing is began
     assert not window.banner.help_alarm.ringing
@@ -63,7 +63,7 @@ def test_only_a_failure_that_ends_control_rings(window, began):
 
 def test_a_stray_key_or_wheel_turn_changes_no_setting(operator, window):
     window.go("Control")
-    settings, before = window.control.settings, window.session.setup
+    settings, before = window.control.settings, window.state.setup
     for widget in (settings.budget, settings.port, settings.repeat):
         for key in (
             Qt.Key.Key_Up,
@@ -73,14 +73,14 @@ def test_a_stray_key_or_wheel_turn_changes_no_setting(operator, window):
             Qt.Key.Key_E,
         ):
             operator.qtbot.keyClick(widget, key)
-            assert window.session.setup == before
+            assert window.state.setup == before
         for turn in (120, -120):
             where, nothing = QPointF(5, 5), Qt.KeyboardModifier.NoModifier
             how = Qt.MouseButton.NoButton, nothing, Qt.ScrollPhase.NoScrollPhase, False
             QApplication.sendEvent(
                 widget, QWheelEvent(where, where, QPoint(), QPoint(0, turn), *how)
             )
-            assert window.session.setup == before
+            assert window.state.setup == before
     settings.budget.selectAll()
     operator.qtbot.keyClicks(settings.budget, "0.3\r")
-    assert window.session.setup.budget_per_min == 0.3
+    assert window.state.setup.budget_per_min == 0.3

@@ -50,8 +50,8 @@ def test_the_app_stands_clear_of_the_presenter(window, monkeypatch, kind, size):
     window.resize(QSize(*size))
     with monkeypatch.context() as patch:
         engine = SimpleNamespace(settings=Settings(Paradigm(), window=kind))
-        patch.setattr(window.session, "engine", engine)
-        window.session.connected.emit()
+        patch.setattr(window.state, "engine", engine)
+        window.state.connected.emit()
     assert not window.frameGeometry().intersects(QRect(*place_window(kind, size)))
 
 

@@ -40,7 +40,7 @@ def connected(operator, stored, headless, window, monkeypatch):
     """The window, with the stored participant, whose profile names another amplifier."""
     settings, accepted = Setup.settings, frozenset({"profile"})
     monkeypatch.setattr(Setup, "settings", lambda self: replace(settings(self), accepted=accepted))
-    window.session.open(stored, stored.setup())
+    window.state.open(stored, stored.setup())
     return window
 
 
@@ -67,24 +67,24 @@ def refuse_the_flicker(operator, window):
     operator.click(window.calibrate.start_button)
     warning = operator.dialog("Seizure warning")
     operator.qtbot.keyClick(warning.focusWidget(), Qt.Key.Key_Return)  # starts on Cancel
-    operator.wait(lambda: window.session.can_start)
+    operator.wait(lambda: window.state.can_start)
     assert simulated_participant().sessions() == []
 
 
 def test_a_cancelled_calibration_is_finished(operator, window, short, display, monkeypatch):
     monkeypatch.setenv("DISPLAY", display)
     setup = Setup(amplifier="simulated", paradigm=str(short), window="compact")
-    window.session.open(simulated_participant(), setup)
+    window.state.open(simulated_participant(), setup)
     operator.go("Calibrate")
     cancel_a_calibration(operator, window)
     finish_it_and_drop_a_target(operator, window)
 
 
 def cancel_a_calibration(operator, window):
-    page, session = window.calibrate, window.session
+    page, state = window.calibrate, window.state
     operator.click(page.start_button)
     operator.click(operator.dialog("Seizure warning").yes)
-    operator.wait(lambda: session.snapshot.trials and session.snapshot.trials.done >= 1)
+    operator.wait(lambda: state.snapshot.trials and state.snapshot.trials.done >= 1)
     assert "of 14" in page.trial.count.text()
 
     operator.click(page.cancel_button)
@@ -94,53 +94,53 @@ def cancel_a_calibration(operator, window):
 
     operator.click(page.cancel_button)
     operator.click(operator.dialog("Cancel the calibration").yes)
-    operator.wait(lambda: session.can_start)
+    operator.wait(lambda: state.can_start)
     assert "kept" in window.banner.text
-    assert [entry.kind for entry in session.participant.sessions()] == ["calibration"]
-    assert session.participant.profiles() == []
+    assert [entry.kind for entry in state.participant.sessions()] == ["calibration"]
+    assert state.participant.profiles() == []
 
 
 def finish_it_and_drop_a_target(operator, window):
-    page, session = window.calibrate, window.session
+    page, state = window.calibrate, window.state
     operator.click(page.continue_button)
-    operator.wait(lambda: session.snapshot.trials)
-    assert session.snapshot.trials.done >= 1
+    operator.wait(lambda: state.snapshot.trials)
+    assert state.snapshot.trials.done >= 1
     operator.wait(lambda: len(page.training.stages.bars) > 1, timeout_s=400)
     assert page.training.left.text().endswith(" left")
-    operator.wait(lambda: session.can_start, timeout_s=400)
+    operator.wait(lambda: state.can_start, timeout_s=400)
     assert page.verdict.isVisible(), window.banner.text
     assert len(page.verdict.strengths.bars) == 6
     counts = page.verdict.confusion.counts  # of commands, as the leading figure is
     right = sum(row[cued] for cued, row in enumerate(counts))
     assert page.verdict.hits.value.text() == f"{right} of {sum(map(sum, counts))}"
 
-    whole = session.profile
+    whole = state.profile
     operator.click(page.verdict.drop_button)
     operator.wait(lambda: len(page.verdict.strengths.bars) == 5)
-    assert session.profile != whole
+    assert state.profile != whole
     assert whole.exists()
     operator.click(page.next_button)
     assert window.page is window.control
 
 
 def test_control_goes_on_through_a_drop_out(operator, connected):
-    window, page, session = connected, connected.control, connected.session
+    window, page, state = connected, connected.control, connected.state
     operator.go("Control")
     operator.click(page.start_button)
     operator.wait(lambda: page.evidence.headline.text() == "Idle")
     assert len(page.evidence.bars.bars) == 6
     page.settings.budget.setValue(0.1)
-    operator.wait(lambda: session.snapshot.decoding.budget_per_min == 0.1)
-    assert session.participant.setup().budget_per_min == 0.1
+    operator.wait(lambda: state.snapshot.decoding.budget_per_min == 0.1)
+    assert state.participant.setup().budget_per_min == 0.1
 
-    session.send(Unplug(4.0))
+    state.send(Unplug(4.0))
     operator.wait(lambda: window.banner.alarm.ringing)
     assert "suspended" in window.banner.text
     operator.wait(lambda: "has passed" in window.banner.text)
     assert not window.banner.alarm.ringing
     assert page.log.topLevelItemCount() == 0
 
-    operator.pick(page.gaze, session.paradigm.labels[0])
+    operator.pick(page.gaze, state.paradigm.labels[0])
     operator.wait(page.log.topLevelItemCount)
     assert page.log.topLevelItem(0).text(1) == page.gaze.currentText()
     operator.pick(page.gaze, None)
@@ -151,7 +151,7 @@ def test_udp_is_turned_on_and_off_during_control(operator, connected):
     window, settings = connected, connected.control.settings
     operator.go("Control")
     operator.click(window.control.start_button)
-    operator.wait(lambda: window.session.snapshot.decoding)
+    operator.wait(lambda: window.state.snapshot.decoding)
     with socket.socket(type=socket.SOCK_DGRAM) as listener:
         listener.bind(("127.0.0.1", 0))
         listener.settimeout(60)
@@ -159,7 +159,7 @@ def test_udp_is_turned_on_and_off_during_control(operator, connected):
         operator.qtbot.keyClick(settings.udp, Qt.Key.Key_Space)
         assert json.loads(listener.recv(4096))["kind"] == "heartbeat"
         operator.qtbot.keyClick(settings.udp, Qt.Key.Key_Space)
-        operator.wait(lambda: window.session.snapshot.decoding.outputs.udp is None)
+        operator.wait(lambda: window.state.snapshot.decoding.outputs.udp is None)
 
 
 def test_a_call_for_help_is_undone(operator, connected):
@@ -174,9 +174,7 @@ def test_a_call_for_help_is_undone(operator, connected):
         square = page.preview.squares()[label].center().toPoint()
         operator.qtbot.mouseClick(page.preview, Qt.MouseButton.LeftButton, pos=square)
 
-    operator.wait(
-        lambda: window.session.snapshot.decoding and window.session.snapshot.decoding.board
-    )
+    operator.wait(lambda: window.state.snapshot.decoding and window.state.snapshot.decoding.board)
     look_at("Call for help")
     operator.wait(lambda: window.banner.text == HELP)
     assert window.banner.help_alarm.ringing
@@ -184,7 +182,7 @@ def test_a_call_for_help_is_undone(operator, connected):
     operator.wait(lambda: not window.banner.help_alarm.ringing)
     assert page.log.topLevelItemCount() == 2
     operator.click(page.stop_button)
-    operator.wait(lambda: window.session.can_start)
+    operator.wait(lambda: window.state.can_start)
     assert "saved" in window.banner.text
 
 
@@ -197,7 +195,7 @@ def test_closing_in_the_middle_of_a_test_saves_it(operator, connected):
     window.close()
     operator.click(operator.dialog("Close in the middle of the test").no)
     assert window.isVisible()
-    assert window.session.activity == "test"
+    assert window.state.activity == "test"
     window.close()
     operator.click(operator.dialog("Close in the middle of the test").yes)
     operator.wait(lambda: not window.isVisible())
@@ -234,47 +232,47 @@ def test_same_as_last_time_refreshes_even_if_cancelled(
 ):
     stored.save_setup(stored.setup().model_copy(update={"paradigm": str(short)}))
     before, window = stored.profiles(), operator.open()
-    page, session, send = window.calibrate, window.session, window.session.send
+    page, state, send = window.calibrate, window.state, window.state.send
 
     def send_without_network(request):
         send(replace(request, decoder="evidence") if isinstance(request, Calibrate) else request)
 
-    monkeypatch.setattr(session, "send", send_without_network)
+    monkeypatch.setattr(state, "send", send_without_network)
     operator.click(window.connect_page.again_button)
-    operator.wait(lambda: session.snapshot.trials and session.snapshot.trials.done >= 1)
+    operator.wait(lambda: state.snapshot.trials and state.snapshot.trials.done >= 1)
     assert window.page is page
-    assert session.setup.budget_per_min == 0.2
+    assert state.setup.budget_per_min == 0.2
 
     operator.click(page.pause_button)
-    operator.wait(lambda: session.snapshot.paused)
-    repeated = session.snapshot.trials.repeated
+    operator.wait(lambda: state.snapshot.paused)
+    repeated = state.snapshot.trials.repeated
     operator.click(page.redo_button)
-    operator.wait(lambda: session.snapshot.trials.repeated > repeated)
+    operator.wait(lambda: state.snapshot.trials.repeated > repeated)
     operator.click(page.pause_button)
-    operator.wait(lambda: session.snapshot.trials.done >= 2)
+    operator.wait(lambda: state.snapshot.trials.done >= 2)
 
     operator.click(page.cancel_button)
     operator.click(operator.dialog("Cancel the calibration").yes)
     operator.click(page.continue_button)
     assert page.continue_button.text().startswith("Finish the refresh")
-    operator.wait(lambda: session.snapshot.trials)
-    assert 2 <= session.snapshot.trials.done < session.snapshot.trials.total <= 7  # one a class
-    operator.wait(lambda: session.can_start)
+    operator.wait(lambda: state.snapshot.trials)
+    assert 2 <= state.snapshot.trials.done < state.snapshot.trials.total <= 7  # one a class
+    operator.wait(lambda: state.can_start)
     assert page.verdict.isVisible(), window.banner.text
     refreshed, *kept = stored.profiles()
-    assert session.profile == refreshed.folder
+    assert state.profile == refreshed.folder
     assert kept == before
 
 
 def test_it_asks_before_a_profile_drops_targets(operator, stored, headless, window, tmp_path):
     path = tmp_path / "other.toml"
     path.write_text("".join(f"[[targets]]\nlabel = 't{hz}'\nhz = {hz}\n" for hz in (8, 9, 15)))
-    window.session.open(stored, stored.setup().model_copy(update={"paradigm": str(path)}))
+    window.state.open(stored, stored.setup().model_copy(update={"paradigm": str(path)}))
     operator.go("Control")
     operator.click(window.control.start_button)
     question = operator.dialog("This profile")
-    assert "without t15" in window.session.snapshot.question.text
+    assert "without t15" in window.state.snapshot.question.text
     operator.click(question.no)
-    operator.wait(lambda: window.session.can_start)
+    operator.wait(lambda: window.state.can_start)
     assert "calibrate again" in window.banner.text
     assert not window.banner.alarm.ringing

@@ -17,10 +17,10 @@ def open_page(qtbot, tmp_path):
 
     def open_page():
         banner = Banner()
-        session = AppState(banner)
-        session.participant = ParticipantFolder(tmp_path)
-        session.setup = session.participant.setup()
-        page = ControlPage(session, banner)
+        state = AppState(banner)
+        state.participant = ParticipantFolder(tmp_path)
+        state.setup = state.participant.setup()
+        page = ControlPage(state, banner)
         qtbot.addWidget(page)
         return page
 
@@ -39,11 +39,11 @@ def test_the_notice_is_beside_the_box_once_and_ticking_the_box_is_kept(open_page
     page.show()
     assert not page.settings.notice.isVisible()
     page.settings.lsl.click()
-    assert open_page().session.setup.outputs.lsl
+    assert open_page().state.setup.outputs.lsl
 
 
 def test_control_that_starts_from_another_page_gives_the_notice_in_the_banner(open_page):
     for told in (True, False):
         page = open_page()
-        page.session.began.emit("control")
+        page.state.began.emit("control")
         assert ("turned off" in page.banner.text) == told

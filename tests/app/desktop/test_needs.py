@@ -9,11 +9,11 @@ from occipita.communication.board import Utterance
 def sent(window, monkeypatch):
     """The requests to an engine that is in control."""
     requests = []
-    monkeypatch.setattr(window.session, "send", requests.append)
-    window.session.activity = "control"
+    monkeypatch.setattr(window.state, "send", requests.append)
+    window.state.activity = "control"
     window.go("Needs board")
     yield requests
-    window.session.activity = None
+    window.state.activity = None
 
 
 @pytest.fixture
@@ -43,7 +43,7 @@ def test_the_sound_can_be_tried(operator, window, sent, rung, monkeypatch):
 
 
 def test_a_call_outlasts_other_phrases_and_the_session(operator, window, sent, rung):
-    page, banner, report = window.needs, window.banner, window.session.reported.emit
+    page, banner, report = window.needs, window.banner, window.state.reported.emit
     report(Utterance(1.0, "Help!", "help"))
     report(Utterance(2.0, "Yes"))
     report(Finished("done", "Saved."))

@@ -129,7 +129,7 @@ def test_a_bad_name_or_paradigm_is_a_sentence_and_leaves_nothing(operator, windo
         operator.click(page.connect_button)
     assert "window_s" in window.banner.text
     assert list_participants() == []
-    assert window.session.engine is None
+    assert window.state.engine is None
 
 
 def test_nothing_hides_a_call_for_help(operator, window):

@@ -39,7 +39,7 @@ def weak():
     """So weak that many windows are misjudged: two programs then agree only if they are one."""
     both = windows_of([0, 1, 2, 3] * 5, 1, size=0.08), windows_of([0, 1, 2, 3] * 10, 2, size=0.08)
     # With no past, windows are filtered as meegkit does it.
-    return [(windows.holding(windows.eeg), labels) for windows, labels in both]
+    return [(windows.with_eeg(windows.eeg), labels) for windows, labels in both]
 
 
 def meegkit_band(eeg, low_hz):
@@ -136,8 +136,8 @@ def test_cca_ignores_how_channels_are_mixed_and_scaled(seed, scale):
     rng = np.random.default_rng(seed)
     mix = scale * np.linalg.qr(rng.normal(size=(6, 6)))[0] * rng.uniform(0.5, 2, 6)
     cca = FBCCA(windows, labels, HZ)
-    assert cca.match(windows.holding(mix @ windows.eeg)) == pytest.approx(
-        cca.match(windows.holding(windows.eeg)), abs=1e-3
+    assert cca.match(windows.with_eeg(mix @ windows.eeg)) == pytest.approx(
+        cca.match(windows.with_eeg(windows.eeg)), abs=1e-3
     )
 
 

@@ -45,7 +45,7 @@ def accuracy(method, train, test):
 
 def test_etrca_gains_from_a_filter_that_was_already_running():
     both = raw_windows(0, restarts=True), raw_windows(1, restarts=True)
-    alone = [(windows.holding(windows.eeg), labels) for windows, labels in both]
+    alone = [(windows.with_eeg(windows.eeg), labels) for windows, labels in both]
     assert accuracy("etrca", *both) > max(0.8, accuracy("etrca", *alone) + 0.15)
 
 

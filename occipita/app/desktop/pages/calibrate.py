@@ -30,13 +30,13 @@ GUIDANCE = (
 class CalibratePage(AppPage):
     title = "Calibrate"
 
-    def __init__(self, session: AppState, banner: Banner) -> None:
-        super().__init__(session, banner)
-        self.start_button = Button("Start", session.calibrate, "primary")
-        self.refresh_button = Button("Refresh the profile", lambda: session.calibrate(refresh=True))
+    def __init__(self, state: AppState, banner: Banner) -> None:
+        super().__init__(state, banner)
+        self.start_button = Button("Start", state.calibrate, "primary")
+        self.refresh_button = Button("Refresh the profile", lambda: state.calibrate(refresh=True))
         self.continue_button = Button("Finish the last one", self._finish)
-        self.pause_button = PauseButton(session)
-        self.redo_button = Button("Redo the trial", lambda: session.send("redo"))
+        self.pause_button = PauseButton(state)
+        self.redo_button = Button("Redo the trial", lambda: state.send("redo"))
         self.cancel_button = Button("Cancel", self._cancel)
         self.report_button = Button("Open the report", self._open_report)
         self.again_button = Button("Calibrate again", self._forget)
@@ -60,30 +60,30 @@ class CalibratePage(AppPage):
         for button in (self.continue_button, self.refresh_button, *self._during, *self._after):
             button.hide()  # or the window would keep room for them all at once
         self.arrange((*self._before, *self._during, *self._after), (self._views, 1))
-        session.began.connect(self._began)
-        session.reported.connect(self._reported)
+        state.began.connect(self._began)
+        state.reported.connect(self._reported)
         self.verdict.dropped.connect(self._drop)
 
     def reload(self) -> None:
-        running = self.session.activity == "calibration"
+        running = self.state.activity == "calibration"
         shown = self._during if running else self._after if self.profile else self._before
         for button in (*self._before, *self._during, *self._after):
             button.setVisible(button in shown)
         self.continue_button.hide()
-        self.refresh_button.setVisible(shown is self._before and self.session.profile is not None)
-        if shown is self._before and self.session.participant:
+        self.refresh_button.setVisible(shown is self._before and self.state.profile is not None)
+        if shown is self._before and self.state.participant:
             self._look_for_unfinished()
 
     def refresh(self) -> None:
-        session, view = self.session, self.session.snapshot
+        state, view = self.state, self.state.snapshot
         for button in self._before:
-            button.setEnabled(session.can_start)
+            button.setEnabled(state.can_start)
         self.redo_button.setEnabled(view.phase == "calibrating")
         working = self._training if view.phase == "training" else self._trials
         self._views.setCurrentWidget(self.verdict if self.profile else working)
         if self.profile:
             self.hint.setText("The profile is saved. Its figures come from held-out trials.")
-            free = session.can_start and not self._dropping.busy
+            free = state.can_start and not self._dropping.busy
             self.again_button.setEnabled(free)
             self.next_button.setEnabled(not self._dropping.busy)
             self.verdict.drop_button.setEnabled(free and self.verdict.target.count() > 1)
@@ -92,25 +92,25 @@ class CalibratePage(AppPage):
             self.hint.setText(
                 "TriS-DANN aligns a pre-trained network to this person, and tunes it."
             )
-            self.training.show_stages(view.training, session.trains_network)
+            self.training.show_stages(view.training, state.trains_network)
             return
         self.draw_traces(self.traces)
-        if session.activity != "calibration":
-            self.invite("The decoder learns this person's response to each square.")
-            self.trial.show_waiting(session, "Ready when you are", self._plan())
+        if state.activity != "calibration":
+            self.show_start_hint("The decoder learns this person's response to each square.")
+            self.trial.show_waiting(state, "Ready when you are", self._plan())
         else:
             self.hint.setText(view.status)
-            self.trial.show_trial(session)
+            self.trial.show_trial(state)
 
     def _plan(self) -> str:
-        paradigm = self.session.paradigm
+        paradigm = self.state.paradigm
         plan = paradigm.calibration
         trials = plan.trials_per_class * (len(paradigm.targets) + plan.idle)
         return f"{trials} trials, {length(trials * (plan.cue_s + plan.flicker_s + plan.rest_s))}"
 
     def _look_for_unfinished(self) -> None:
         """Offer to go on with the last calibration, if it has whole trials and made no profile."""
-        participant, paradigm = self.session.participant, self.session.paradigm
+        participant, paradigm = self.state.participant, self.state.paradigm
         folder = participant.unfinished_calibration() if participant else None
 
         def count(_: object) -> int:
@@ -131,7 +131,7 @@ class CalibratePage(AppPage):
 
     def _finish(self) -> None:
         assert self._unfinished
-        self.session.calibrate(_is_refresh(self._unfinished), self._unfinished)
+        self.state.calibrate(_is_refresh(self._unfinished), self._unfinished)
 
     def _began(self, activity: str) -> None:
         if activity == "calibration":
@@ -146,7 +146,7 @@ class CalibratePage(AppPage):
 
     def _show_verdict(self, verdict: Verdict, profile: Path | None) -> None:
         self.profile = profile
-        self.verdict.show_verdict(verdict, self.session.paradigm)
+        self.verdict.show_verdict(verdict, self.state.paradigm)
 
     def _forget(self) -> None:
         self.profile = None
@@ -156,7 +156,7 @@ class CalibratePage(AppPage):
 
     def _cancel(self) -> None:
         text = "The trials so far are kept, and you can finish them later."
-        stop = lambda: self.session.send("stop")  # noqa: E731
+        stop = lambda: self.state.send("stop")  # noqa: E731
         confirm(self, "Cancel the calibration?", text, "Cancel it", stop, no="Go on")
 
     def _open_report(self) -> None:
@@ -165,11 +165,11 @@ class CalibratePage(AppPage):
 
     def _drop(self, label: str) -> None:
         """Save a copy of the profile without this target, and use the copy."""
-        session, whole = self.session, self.profile
-        assert session.participant and whole
-        name = name_of(session.paradigm, label)
+        state, whole = self.state, self.profile
+        assert state.participant and whole
+        name = name_of(state.paradigm, label)
         left = counted(self.verdict.target.count() - 1, "target")
-        smaller = session.participant.new_profile(session.setup.paradigm, f", {left}")
+        smaller = state.participant.new_profile(state.setup.paradigm, f", {left}")
 
         def drop(_: object) -> Verdict:
             from occipita.app.profiles import drop_target
@@ -178,7 +178,7 @@ class CalibratePage(AppPage):
 
         def use(verdict: Verdict) -> None:
             self._show_verdict(verdict, smaller)
-            session.adjust(profile=smaller.name)
+            state.adjust(profile=smaller.name)
             self.banner.tell(f"{name} is dropped. The profile that has it is kept too.")
 
         self._dropping.start(drop, use)

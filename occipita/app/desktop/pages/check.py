@@ -28,10 +28,10 @@ DISPLAY_HINT = "Measures the refresh rate, with no flicker."
 class CheckPage(AppPage):
     title = "Check"
 
-    def __init__(self, session: AppState, banner: Banner) -> None:
-        super().__init__(session, banner)
+    def __init__(self, state: AppState, banner: Banner) -> None:
+        super().__init__(state, banner)
         self.next_button = Button("Next: calibrate", self._next, "primary")
-        self.impedance_button = Button("Measure impedance", lambda: session.send(Impedance(True)))
+        self.impedance_button = Button("Measure impedance", lambda: state.send(Impedance(True)))
         self.display_button = Button("Check the display", self._check_display)
         self.head, self.traces, self.spectrum = HeadMap(), TracesPlot(), SpectrumPlot()
         self.verdict, self.advice = Label(role="lead", wrap=True), Label(role="muted", wrap=True)
@@ -39,7 +39,7 @@ class CheckPage(AppPage):
         self._display_task = self.new_task()
         self._poor: list[str] = []
         self._steady = 0
-        self._hurry = False
+        self._auto_refresh = False
 
         electrodes = card("Electrodes", (self.head, 4), self.verdict, (scrolling(self.advice), 1))
         right = column(
@@ -54,18 +54,16 @@ class CheckPage(AppPage):
         timer.timeout.connect(self._assess)
         timer.start()
 
-    def hurry(self) -> None:
+    def refresh_when_good(self) -> None:
         """Go on to refresh the profile as soon as the electrodes are good."""
-        self._hurry, self._steady = True, 0
+        self._auto_refresh, self._steady = True, 0
 
     def hideEvent(self, event: object) -> None:
-        self._hurry = False
+        self._auto_refresh = False
 
     def reload(self) -> None:
-        if self.session.snapshot.amplifier is None:
-            self.head.show_electrodes(
-                [Electrode(n, "muted") for n in self.session.paradigm.channels]
-            )
+        if self.state.snapshot.amplifier is None:
+            self.head.show_electrodes([Electrode(n, "muted") for n in self.state.paradigm.channels])
             self.verdict.say("Waiting for the signal…", "muted")
             self.advice.clear()
             self.display.say(DISPLAY_HINT, "muted")
@@ -73,14 +71,14 @@ class CheckPage(AppPage):
             self._poor = []
 
     def refresh(self) -> None:
-        session, view = self.session, self.session.snapshot
-        free = session.can_start and not self._display_task.busy
+        state, view = self.state, self.state.snapshot
+        free = state.can_start and not self._display_task.busy
         for button in (self.next_button, self.impedance_button, self.display_button):
             button.setEnabled(free)
         self.impedance_button.setVisible(bool(view.amplifier and view.amplifier.has_impedance))
         if not view.health.streaming:
             self.hint.setText(view.status)
-        elif self._hurry:
+        elif self._auto_refresh:
             self.hint.setText(
                 "As soon as the electrodes are good, the profile is brought up to date."
             )
@@ -89,7 +87,7 @@ class CheckPage(AppPage):
         self.draw_traces(self.traces)
 
     def _assess(self) -> None:
-        engine, view = self.session.engine, self.session.snapshot
+        engine, view = self.state.engine, self.state.snapshot
         if not (self.isVisible() and engine and view.amplifier and view.phase != "connecting"):
             return
         if not view.health.streaming:
@@ -99,18 +97,18 @@ class CheckPage(AppPage):
         elif (qualities := engine.quality()) and (raw := engine.raw()) is not None:
             from occipita.acquisition.quality import spectrum
 
-            paradigm = self.session.paradigm
+            paradigm = self.state.paradigm
             columns = find_channels(view.amplifier.channels, paradigm.channels)
             self.spectrum.show_power(*spectrum(raw[:, columns], view.amplifier.rate_hz))
             self.spectrum.mark(paradigm.hz)
             self._show_qualities(qualities)
-        if self._hurry and self._steady >= STEADY_CHECKS and self.next_button.isEnabled():
+        if self._auto_refresh and self._steady >= STEADY_CHECKS and self.next_button.isEnabled():
             self._next()
 
     def _show_qualities(self, qualities: list[Quality]) -> None:
         from occipita.acquisition.quality import overall_advice
 
-        wanted = set(map(normalise, self.session.paradigm.channels))
+        wanted = set(map(normalise, self.state.paradigm.channels))
         used = [each for each in qualities if normalise(each.label) in wanted]
         self.head.show_electrodes(
             [Electrode(q.label, TONES.get(q.state, "warn"), q in used) for q in qualities]
@@ -136,10 +134,10 @@ class CheckPage(AppPage):
 
     def _next(self) -> None:
         def go_on() -> None:
-            hurry = self._hurry
+            auto_refresh = self._auto_refresh
             self.go.emit("Calibrate")
-            if hurry and self.session.profile:
-                self.session.calibrate(refresh=True)
+            if auto_refresh and self.state.profile:
+                self.state.calibrate(refresh=True)
 
         if self._poor:
             text = f"{', '.join(self._poor)} could be better. Control may be slower until then."
@@ -148,7 +146,7 @@ class CheckPage(AppPage):
             go_on()
 
     def _check_display(self) -> None:
-        setup, paradigm = self.session.setup, self.session.paradigm
+        setup, paradigm = self.state.setup, self.state.paradigm
 
         def check(_: object) -> list[Finding]:
             from occipita.app.checks import display_findings

@@ -36,11 +36,11 @@ class ConnectPage(AppPage):
     needs_engine = False
     repeated = Signal()  # "Same as last time" was chosen
 
-    def __init__(self, session: AppState, banner: Banner) -> None:
-        super().__init__(session, banner)
+    def __init__(self, state: AppState, banner: Banner) -> None:
+        super().__init__(state, banner)
         self.connect_button = Button("Connect", self._connect, "primary")
         self.again_button = Button("Same as last time", self._again)
-        self.disconnect_button = Button("Disconnect", lambda: session.close(lambda: None))
+        self.disconnect_button = Button("Disconnect", lambda: state.close(lambda: None))
         self.participant = Choice()
         self.name = QLineEdit(maxLength=MAX_NAME, placeholderText="Such as P01")
         self._name_field = panel(field("Name or code", self.name))
@@ -83,16 +83,16 @@ class ConnectPage(AppPage):
         self.paradigm.currentIndexChanged.connect(self._show_paradigm)
 
     def reload(self) -> None:
-        session = self.session
-        free = session.activity is None
+        state = self.state
+        free = state.activity is None
         self.connect_button.setEnabled(free)
         self.again_button.setEnabled(free)
         self.disconnect_button.setEnabled(free)
-        self.disconnect_button.setVisible(session.engine is not None)
+        self.disconnect_button.setVisible(state.engine is not None)
         self.hint.setText(
             "Choose the amplifier and who wears it. Nothing flickers until you allow it."
             if free
-            else f"Stop the {session.activity} before you change the set-up."
+            else f"Stop the {state.activity} before you change the set-up."
         )
         self._list_participants()
         try:
@@ -214,6 +214,6 @@ class ConnectPage(AppPage):
 
     def _open(self, participant: ParticipantFolder, setup: Setup) -> None:
         self.banner.dismiss()
-        self.session.open(participant, setup)
+        self.state.open(participant, setup)
         self._show_participant()
         self.go.emit("Check")

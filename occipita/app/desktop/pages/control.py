@@ -35,10 +35,10 @@ SLOW_MS = 40.0  # one step of the decoder
 class ControlSettings(QWidget):
     """The budget, repeating and the outputs. They can be changed during control."""
 
-    def __init__(self, session: AppState) -> None:
+    def __init__(self, state: AppState) -> None:
         super().__init__()
-        self._session = session
-        self.profile, self.repeat = ProfileChoice(session), Choice(REPEATS)
+        self._state = state
+        self.profile, self.repeat = ProfileChoice(state), Choice(REPEATS)
         self.budget = QDoubleSpinBox(minimum=0.01, maximum=60)
         self.budget.setStepType(self.budget.StepType.AdaptiveDecimalStepType)
         self.lsl, self.udp = QCheckBox(LSL_BOX), QCheckBox("UDP port")
@@ -67,7 +67,7 @@ class ControlSettings(QWidget):
         self._loading = False
 
     def reload(self) -> None:
-        setup, self._loading = self._session.setup, True
+        setup, self._loading = self._state.setup, True
         self.budget.setValue(setup.budget_per_min)
         self.repeat.choose(setup.repeat_s, f"Every {setup.repeat_s:g} s while held")
         self.lsl.setChecked(setup.outputs.lsl)
@@ -80,26 +80,26 @@ class ControlSettings(QWidget):
         self.keys.setChecked(setup.outputs.keys)
         if setup.outputs.udp:
             self.port.setValue(setup.outputs.udp[1])
-        bound = any(target.key for target in self._session.paradigm.targets)
+        bound = any(target.key for target in self._state.paradigm.targets)
         self.keys.setEnabled(bound or setup.outputs.keys)
         self.keys.setText("Key presses" if bound else "Key presses (none bound)")
         self._loading = False
 
     def take_notice(self) -> str | None:
         """What a migration changed in the set-up. It is given once, so the caller must show it."""
-        session, notice = self._session, self._session.setup.notice
-        if not (notice and session.participant):
+        state, notice = self._state, self._state.setup.notice
+        if not (notice and state.participant):
             return None
-        session.setup = session.setup.without_notice()
-        session.participant.save_setup(session.setup)
+        state.setup = state.setup.without_notice()
+        state.participant.save_setup(state.setup)
         return notice
 
     def _change(self, **changes: object) -> None:
         if not self._loading:
-            self._session.adjust(**changes)
+            self._state.adjust(**changes)
 
     def _change_outputs(self) -> None:
-        old = self._session.setup.outputs
+        old = self._state.setup.outputs
         udp = (old.udp[0] if old.udp else LOOPBACK, self.port.value())
         self._change(
             outputs=Outputs(
@@ -137,15 +137,15 @@ class HealthStrip(QWidget):
 class ControlPage(AppPage):
     title = "Control"
 
-    def __init__(self, session: AppState, banner: Banner) -> None:
-        super().__init__(session, banner)
-        self.start_button = Button("Start control", session.go_live, "primary")
-        self.pause_button = PauseButton(session)
-        self.stop_button = Button("Stop and save", lambda: session.send("stop"))
+    def __init__(self, state: AppState, banner: Banner) -> None:
+        super().__init__(state, banner)
+        self.start_button = Button("Start control", state.go_live, "primary")
+        self.pause_button = PauseButton(state)
+        self.stop_button = Button("Stop and save", lambda: state.send("stop"))
         self.evidence, self.traces, self.health = EvidenceBars(), TracesPlot(), HealthStrip()
         self.log = TableView("Time", "Command", "Confidence", wide=1, empty="No commands yet")
         self.log.setAccessibleName("Commands")
-        self.settings, self.gaze = ControlSettings(session), Choice()
+        self.settings, self.gaze = ControlSettings(state), Choice()
         self._gaze_field = panel(field("The simulator looks at", self.gaze))
         self._last: Command | None = None
 
@@ -158,31 +158,31 @@ class ControlPage(AppPage):
             (row((left, 1), right), 1),
             card("", self.health),
         )
-        self.gaze.activated.connect(lambda: session.send(Look(self.gaze.value)))
-        session.began.connect(self._began)
-        session.reported.connect(self._reported)
+        self.gaze.activated.connect(lambda: state.send(Look(self.gaze.value)))
+        state.began.connect(self._began)
+        state.reported.connect(self._reported)
 
     def reload(self) -> None:
-        session, running = self.session, self.session.activity == "control"
+        state, running = self.state, self.state.activity == "control"
         self.start_button.setVisible(not running)
         self.pause_button.setVisible(running)
         self.stop_button.setVisible(running)
         self.settings.reload()
-        self._gaze_field.setVisible(session.simulated)
+        self._gaze_field.setVisible(state.simulated)
         self.gaze.setEnabled(running)
 
     def refresh(self) -> None:
-        session, view, paradigm = self.session, self.session.snapshot, self.session.paradigm
-        self.start_button.setEnabled(session.can_start)
+        state, view, paradigm = self.state, self.state.snapshot, self.state.paradigm
+        self.start_button.setEnabled(state.can_start)
         self.health.show_health(view.health)
         self.draw_traces(self.traces)
         gazes = [("Nothing", None), *((name_of(paradigm, each), each) for each in paradigm.labels)]
         if self.gaze.count() != len(gazes):
             self.gaze.offer(gazes)
-        if session.activity in (None, "calibration"):
-            self.invite(
+        if state.activity in (None, "calibration"):
+            self.show_start_hint(
                 "Looking at a square sends its command. Looking elsewhere sends nothing."
-                if session.profile
+                if state.profile
                 else "With no profile, commands take longer. Calibrate to make them quick."
             )
             self.evidence.show_nothing(paradigm, "Not running")
@@ -211,6 +211,6 @@ class ControlPage(AppPage):
             self.settings.notice.hide()
         elif isinstance(event, Command) and event.kind != "release":
             self._last = event
-            name = name_of(self.session.paradigm, event.label)
+            name = name_of(self.state.paradigm, event.label)
             held = " (held)" if event.kind == "repeat" else ""
             self.log.prepend((f"{datetime.now():%H:%M:%S}", name + held, f"{event.confidence:.0%}"))

@@ -28,13 +28,13 @@ class NeedsPage(AppPage):
 
     title = "Needs board"
 
-    def __init__(self, session: AppState, banner: Banner) -> None:
-        super().__init__(session, banner)
+    def __init__(self, state: AppState, banner: Banner) -> None:
+        super().__init__(state, banner)
         self.start_button = Button("Start the board", self._check_and_start, "primary")
         self.edit_button = Button("Edit the pages…", self._edit)
         self.sound_button = Button("Try the sound", self._try_sound)
-        self.pause_button = PauseButton(session)
-        self.stop_button = Button("Stop and save", lambda: session.send("stop"))
+        self.pause_button = PauseButton(state)
+        self.stop_button = Button("Stop and save", lambda: state.send("stop"))
         self.said = Label(role="huge", wrap=True)
         self.place, self.preview = Label(role="heading"), Preview()
         self.log = TableView("Time", "Phrase", wide=1, empty="Nothing yet")
@@ -54,44 +54,46 @@ class NeedsPage(AppPage):
             (self.edit_button, self.stop_button, self.pause_button, self.start_button),
             (row((left, 5), (right, 2)), 1),
         )
-        banner.answered.connect(lambda: session.send("answer"))
+        banner.answered.connect(lambda: state.send("answer"))
         self.speak.toggled.connect(self._send_board)
         self.preview.clicked.connect(self._click)
-        session.reported.connect(self._reported)
+        state.reported.connect(self._reported)
         self._forget()
 
     @property
     def board(self) -> BoardView:
         """The engine's board, or else how it will start."""
-        decoding = self.session.snapshot.decoding
+        decoding = self.state.snapshot.decoding
         if decoding and decoding.board:
             return decoding.board
-        return Board(self._phrasebook, board_labels(self.session.paradigm)).view
+        return Board(self._phrasebook, board_labels(self.state.paradigm)).view
 
     def reload(self) -> None:
         self.start_button.setVisible(not self.running)
         self.pause_button.setVisible(self.running)
         self.stop_button.setVisible(self.running)
-        participant = self.session.participant
+        participant = self.state.participant
         self.edit_button.setEnabled(participant is not None)
         if not self.running:
             self._phrasebook = participant.phrasebook() if participant else Phrasebook()
 
     def refresh(self) -> None:
-        session, view, board = self.session, self.session.snapshot, self.board
-        self.start_button.setEnabled(session.can_start or session.activity == "control")
-        if not self.running and session.activity == "control":
+        state, view, board = self.state, self.state.snapshot, self.board
+        self.start_button.setEnabled(state.can_start or state.activity == "control")
+        if not self.running and state.activity == "control":
             self.hint.setText("Control is running. The board can take its commands from here on.")
         elif not self.running:
-            self.invite("The squares get phrases as captions. No new calibration is needed.")
-        elif session.simulated and _listening(view):
+            self.show_start_hint(
+                "The squares get phrases as captions. No new calibration is needed."
+            )
+        elif state.simulated and _listening(view):
             self.hint.setText("Click a square, and the simulated participant looks at it.")
         else:
             self.hint.setText(view.status)
         self.place.setText(board.title)
         evidence = view.decoding.progress if view.decoding and self.running else ()
-        by_label = dict(zip(session.paradigm.labels, evidence, strict=False))
-        self.preview.show_paradigm(session.paradigm, None, board.captions, by_label)
+        by_label = dict(zip(state.paradigm.labels, evidence, strict=False))
+        self.preview.show_paradigm(state.paradigm, None, board.captions, by_label)
 
     def _check_sound(self) -> str | None:
         problem = sound_problem()
@@ -114,9 +116,9 @@ class NeedsPage(AppPage):
             self._start()
 
     def _start(self) -> None:
-        if self.session.can_start:
-            self.session.go_live()
-        self.running = self.session.activity == "control"
+        if self.state.can_start:
+            self.state.go_live()
+        self.running = self.state.activity == "control"
         self._send_board()
         self.reload()
         self.take_focus()
@@ -124,22 +126,22 @@ class NeedsPage(AppPage):
     def _send_board(self) -> None:
         if self.running:
             speak = self.speak.isChecked()
-            self.session.send(
+            self.state.send(
                 NeedsBoard(self._phrasebook, speak, sound_checked=True, repeat_call=False)
             )
 
     def _edit(self) -> None:
         def save(phrasebook: Phrasebook) -> None:
-            if self.session.participant:
-                self.session.participant.save_phrasebook(phrasebook)
+            if self.state.participant:
+                self.state.participant.save_phrasebook(phrasebook)
             self._phrasebook = phrasebook
             self._send_board()
 
         PhrasebookDialog(self, self._phrasebook, save)
 
     def _click(self, label: str) -> None:
-        if self.running and self.session.simulated:
-            self.session.send(Look(label if label in self.session.paradigm.labels else None))
+        if self.running and self.state.simulated:
+            self.state.send(Look(label if label in self.state.paradigm.labels else None))
 
     def _reported(self, event: object) -> None:
         match event:
@@ -147,8 +149,8 @@ class NeedsPage(AppPage):
                 self.running = False
             case Closed():
                 self._forget()
-            case Command(kind="press") if self.running and self.session.simulated:
-                self.session.send(Look(None))
+            case Command(kind="press") if self.running and self.state.simulated:
+                self.state.send(Look(None))
             case Utterance():
                 self._show_said(event)
 

@@ -18,13 +18,13 @@ class AppPage(QWidget):
     needs_engine = True
     go = Signal(str)  # to the page with this title
 
-    def __init__(self, session: AppState, banner: Banner) -> None:
+    def __init__(self, state: AppState, banner: Banner) -> None:
         super().__init__()
-        self.session, self.banner = session, banner
+        self.state, self.banner = state, banner
         self.hint = Label(role="muted", wrap=True)
         self._actions: tuple[Button, ...] = ()
-        session.ticked.connect(self._refresh_if_shown)
-        session.changed.connect(self._update_if_shown)
+        state.ticked.connect(self._refresh_if_shown)
+        state.changed.connect(self._update_if_shown)
 
     def arrange(self, actions: tuple[Button, ...], *body: Item) -> None:
         """The last action that can be used is where the keyboard starts."""
@@ -40,13 +40,13 @@ class AppPage(QWidget):
         task.failed.connect(self.banner.fail)
         return task
 
-    def invite(self, text: str) -> None:
+    def show_start_hint(self, text: str) -> None:
         """Say what starting here does or, if nothing can start, why not."""
-        session = self.session
-        if session.activity:
-            text = f"Stop the {session.activity} first."
-        elif session.snapshot.phase != "ready":
-            text = session.snapshot.status
+        state = self.state
+        if state.activity:
+            text = f"Stop the {state.activity} first."
+        elif state.snapshot.phase != "ready":
+            text = state.snapshot.status
         self.hint.setText(text)
 
     def take_focus(self) -> None:
@@ -64,7 +64,7 @@ class AppPage(QWidget):
         self.refresh()
 
     def draw_traces(self, traces: TracesPlot) -> None:
-        engine, view = self.session.engine, self.session.snapshot
+        engine, view = self.state.engine, self.state.snapshot
         if not (engine and view.health.streaming) or view.phase == "connecting":
             traces.show_nothing()  # old traces would pass for live ones
         elif latest := engine.traces(traces.span_s):
@@ -83,14 +83,14 @@ class AppPage(QWidget):
 class ProfileChoice(Choice):
     """The participant's profiles. Choosing one makes it the session's."""
 
-    def __init__(self, session: AppState) -> None:
+    def __init__(self, state: AppState) -> None:
         super().__init__()
-        self._session = session
-        self.activated.connect(lambda: session.adjust(profile=self.value))
-        session.changed.connect(self._reload)
+        self._state = state
+        self.activated.connect(lambda: state.adjust(profile=self.value))
+        state.changed.connect(self._reload)
 
     def _reload(self) -> None:
-        session, participant = self._session, self._session.participant
+        state, participant = self._state, self._state.participant
         profiles = participant.profiles() if participant else []
         none = "None (slower)" if participant else "As on the command line"
         self.offer(
@@ -99,5 +99,5 @@ class ProfileChoice(Choice):
                 (none, None),
             ]
         )
-        self.choose(session.profile.name if session.profile else None)
-        self.setEnabled(participant is not None and session.activity is None)
+        self.choose(state.profile.name if state.profile else None)
+        self.setEnabled(participant is not None and state.activity is None)

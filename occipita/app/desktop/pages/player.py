@@ -95,7 +95,7 @@ class Player(QStackedWidget):
     def open_file(
         self, path: Path, profiles: Sequence[Entry], decoded: Replay | None, participant: str | None
     ) -> None:
-        self.shut()
+        self.close_file()
         self._participant = participant
         self.path, self._profiles, self._options = path, profiles, {}
         if decoded:
@@ -106,7 +106,7 @@ class Player(QStackedWidget):
             }
         self._decode(self._options, decoded)
 
-    def shut(self) -> None:
+    def close_file(self) -> None:
         self._loading.cancel()
         self._pause()
         self.replay, self._eeg = None, np.empty((0, 0))
@@ -178,7 +178,7 @@ class Player(QStackedWidget):
             replay = decoded or replay_file(path, progress=progress, **options)
             return replay, prepare(replay.recording, replay.paradigm).eeg
 
-        self.shut()
+        self.close_file()
         self._banner.dismiss_error()
         self._show_waiting("Opening…")
         self._loading.start(decode, lambda result: self._show_replay(*result))

@@ -38,8 +38,8 @@ class ReviewPage(AppPage):
     title = "Review"
     needs_engine = False
 
-    def __init__(self, session: AppState, banner: Banner) -> None:
-        super().__init__(session, banner)
+    def __init__(self, state: AppState, banner: Banner) -> None:
+        super().__init__(state, banner)
         self.player = Player(self.new_task(), self.new_task(), banner)
         self.open_button = Button("Open a recording…", self._pick, "primary")
         self.back_button = Button("Past sessions", self._back)
@@ -49,9 +49,11 @@ class ReviewPage(AppPage):
         self.sessions.setAccessibleName("Sessions")
         self.profiles.setAccessibleName("Profiles")
         self.play_button = Button("Play", self._play)
-        self.report_button = Button("Open the report", lambda: self._report(self._session()))
+        self.report_button = Button("Open the report", lambda: self._report(self._chosen_session()))
         self.folder_button = Button("Show the files", self._show_files)
-        self.verdict_button = Button("Open the report", lambda: self._report(self._profile()))
+        self.verdict_button = Button(
+            "Open the report", lambda: self._report(self._chosen_profile())
+        )
         self._sessions: list[Entry] = []
         self._profiles: list[Entry] = []
 
@@ -73,8 +75,8 @@ class ReviewPage(AppPage):
         self.who.activated.connect(self._list)
         self.sessions.activated.connect(self._play)
         self.sessions.currentItemChanged.connect(self._offer)
-        self.profiles.activated.connect(lambda: self._report(self._profile()))
-        session.changed.connect(self._follow_participant)
+        self.profiles.activated.connect(lambda: self._report(self._chosen_profile()))
+        state.changed.connect(self._follow_participant)
 
     def open_file(
         self, path: Path, decoded: Replay | None = None, participant: str | None = None
@@ -98,7 +100,7 @@ class ReviewPage(AppPage):
             self._list()
 
     def _follow_participant(self) -> None:
-        if participant := self.session.participant:
+        if participant := self.state.participant:
             self.who.choose(participant, participant.name)
 
     def _list(self) -> None:
@@ -113,21 +115,21 @@ class ReviewPage(AppPage):
             table.setCurrentIndex(table.model().index(0, 0))
         self._offer()
 
-    def _session(self) -> Entry | None:
+    def _chosen_session(self) -> Entry | None:
         return None if self.sessions.chosen is None else self._sessions[self.sessions.chosen]
 
-    def _profile(self) -> Entry | None:
+    def _chosen_profile(self) -> Entry | None:
         return None if self.profiles.chosen is None else self._profiles[self.profiles.chosen]
 
     def _offer(self) -> None:
-        entry = self._session()
+        entry = self._chosen_session()
         self.play_button.setEnabled(entry is not None)
         self.folder_button.setEnabled(entry is not None)
         self.report_button.setEnabled(bool(entry and (entry.folder / REPORT_FILE).exists()))
         self.verdict_button.setEnabled(bool(self._profiles))
 
     def _play(self) -> None:
-        if entry := self._session():
+        if entry := self._chosen_session():
             try:
                 path = entry.recording
             except UserError:
@@ -140,7 +142,7 @@ class ReviewPage(AppPage):
             open_path(entry.folder / REPORT_FILE)
 
     def _show_files(self) -> None:
-        if entry := self._session():
+        if entry := self._chosen_session():
             open_path(entry.folder)
 
     def _pick(self) -> None:
@@ -152,7 +154,7 @@ class ReviewPage(AppPage):
         )
 
     def _back(self) -> None:
-        self.player.shut()
+        self.player.close_file()
         self._views.setCurrentIndex(0)
         self.reload()
         self.sessions.setFocus()

@@ -55,13 +55,13 @@ class Scores(QWidget):
 class TestPage(AppPage):
     title = "Test"
 
-    def __init__(self, session: AppState, banner: Banner) -> None:
-        super().__init__(session, banner)
+    def __init__(self, state: AppState, banner: Banner) -> None:
+        super().__init__(state, banner)
         self.start_button = Button("Start the test", self._start, "primary")
         self.report_button = Button("Open the report", self._open_report)
-        self.pause_button = PauseButton(session)
-        self.stop_button = Button("Stop and save", lambda: session.send("stop"))
-        self.profile = ProfileChoice(session)
+        self.pause_button = PauseButton(state)
+        self.stop_button = Button("Stop and save", lambda: state.send("stop"))
+        self.profile = ProfileChoice(state)
         self.rounds = QSpinBox(minimum=1, maximum=20, value=CuedTest().rounds)
         self.trial, self.scores = TrialView(), Scores()
         self.trials = TableView("Cue", "Result", "Chosen", "Time", wide=1, empty="No trials yet")
@@ -77,11 +77,11 @@ class TestPage(AppPage):
             card("", self.scores),
             (row((card("", self.trial), 4), (right, 3)), 1),
         )
-        session.began.connect(self._began)
-        session.reported.connect(self._reported)
+        state.began.connect(self._began)
+        state.reported.connect(self._reported)
 
     def reload(self) -> None:
-        running = self.session.activity == "test"
+        running = self.state.activity == "test"
         self.start_button.setVisible(not running)
         self.report_button.setVisible(self._folder is not None)
         self.pause_button.setVisible(running)
@@ -89,21 +89,21 @@ class TestPage(AppPage):
         self.rounds.setEnabled(not running)
 
     def refresh(self) -> None:
-        session = self.session
-        self.start_button.setEnabled(session.can_start)
-        if session.activity == "test":
-            self.hint.setText(session.snapshot.status)
-            self.trial.show_trial(session)
+        state = self.state
+        self.start_button.setEnabled(state.can_start)
+        if state.activity == "test":
+            self.hint.setText(state.snapshot.status)
+            self.trial.show_trial(state)
             return
-        self.invite("Each target is cued in turn, with idle stretches between the rounds.")
+        self.show_start_hint("Each target is cued in turn, with idle stretches between the rounds.")
         if self._folder:
-            self.trial.show_waiting(session, "Finished", "The test is saved.", 1.0)
+            self.trial.show_waiting(state, "Finished", "The test is saved.", 1.0)
         else:
             plan = "A round cues each target once, and then a rest."
-            self.trial.show_waiting(session, "Ready when you are", plan)
+            self.trial.show_waiting(state, "Ready when you are", plan)
 
     def _start(self) -> None:
-        self.session.go_live(CuedTest(rounds=self.rounds.value()))
+        self.state.go_live(CuedTest(rounds=self.rounds.value()))
 
     def _open_report(self) -> None:
         if self._folder:
@@ -120,7 +120,7 @@ class TestPage(AppPage):
     def _reported(self, event: object) -> None:
         if isinstance(event, Closed):
             self._forget()
-        elif self.session.activity != "test":
+        elif self.state.activity != "test":
             return
         elif isinstance(event, Finished):
             self._folder = event.folder if event.summary else None
@@ -131,7 +131,7 @@ class TestPage(AppPage):
         self._show_results()
 
     def _show_results(self) -> None:
-        paradigm = self.session.paradigm
+        paradigm = self.state.paradigm
         result = judge(self._commands, self._cues, len(paradigm.targets))
         self.scores.show_performance(result)
 

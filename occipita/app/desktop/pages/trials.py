@@ -10,21 +10,21 @@ from occipita.paradigm import IDLE
 
 
 class PauseButton(Button):
-    def __init__(self, session: AppState) -> None:
+    def __init__(self, state: AppState) -> None:
         super().__init__("Pause", self._toggle)
-        self._session = session
-        session.ticked.connect(self._refresh)
+        self._state = state
+        state.ticked.connect(self._refresh)
 
     def _held(self) -> bool:
-        view = self._session.snapshot
+        view = self._state.snapshot
         return view.paused or bool(view.trials and view.trials.stage == "break")
 
     def _toggle(self) -> None:
-        self._session.send("resume" if self._held() else "pause")
+        self._state.send("resume" if self._held() else "pause")
 
     def _refresh(self) -> None:
         self.setText("Resume" if self._held() else "Pause")
-        self.setEnabled(self._session.snapshot.phase != "training")
+        self.setEnabled(self._state.snapshot.phase != "training")
 
 
 class TrialView(QWidget):
@@ -37,17 +37,17 @@ class TrialView(QWidget):
         progress = row((self.count, 1), self.left)
         self.setLayout(column(self.cue, (self.preview, 1), progress, self.meter, gap=8))
 
-    def show_waiting(self, session: AppState, headline: str, plan: str, done: float = 0.0) -> None:
+    def show_waiting(self, state: AppState, headline: str, plan: str, done: float = 0.0) -> None:
         self.cue.say(headline, "muted")
         self.count.setText(plan)
         self.left.clear()
         self.meter.fill(done)
-        self.preview.show_paradigm(session.paradigm)
+        self.preview.show_paradigm(state.paradigm)
 
-    def show_trial(self, session: AppState) -> None:
-        view, paradigm = session.snapshot, session.paradigm
+    def show_trial(self, state: AppState) -> None:
+        view, paradigm = state.snapshot, state.paradigm
         if (trials := view.trials) is None:
-            self.show_waiting(session, "One moment…", "")
+            self.show_waiting(state, "One moment…", "")
             return
         cued = None
         if view.paused:
