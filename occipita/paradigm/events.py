@@ -11,8 +11,8 @@ import numpy as np
 from occipita.core.errors import UserError
 from occipita.core.frames import Frames, join_frames
 from occipita.core.recording import Cue, Event, Recording
-from occipita.paradigm import FLICKER, Events, Paradigm
-from occipita.paradigm.waveform import flicker
+from occipita.paradigm.model import FLICKER, Events, Paradigm, flicker
+from occipita.paradigm.waveform import describe_waveforms
 
 SMOOTH_REFRESH_HZ = 500.0  # stands for a light with no frames, where no refresh rate is given
 PULSE_S = 0.1  # an event no longer than this marks an instant
@@ -53,15 +53,17 @@ def flickers_of(recording: Recording, paradigm: Paradigm) -> list[Cue]:
 
 
 def _columns_for(paradigm: Paradigm, frames: Frames, shown: Paradigm) -> Frames:
-    """Match targets by frequency, since one may have been dropped or moved since the recording."""
-    if paradigm.hz == shown.hz:
-        return frames
-    if absent := [f"{hz:g}" for hz in paradigm.hz if hz not in shown.hz]:
+    """Match targets by waveform, since one may have been dropped or moved since the recording."""
+    match = paradigm.match(shown)
+    if match.missing:
         raise UserError(
-            f"This session showed {', '.join(f'{hz:g}' for hz in shown.hz)} Hz, and no target at "
-            f"{', '.join(absent)} Hz. Use a paradigm or a profile with its frequencies."
+            f"This session showed {describe_waveforms(shown.waveforms)}, and no target at "
+            f"{describe_waveforms(match.missing_waveforms)}. Use a paradigm or a profile with its "
+            "frequencies."
         )
-    return Frames(frames.time_s, frames.luminance[:, [shown.hz.index(hz) for hz in paradigm.hz]])
+    if match.indices == list(range(len(shown.targets))):
+        return frames
+    return Frames(frames.time_s, frames.luminance[:, match.indices])
 
 
 def _rules(recording: Recording, paradigm: Paradigm) -> Events:

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from itertools import combinations
 
-from occipita.paradigm import IDLE, Paradigm, Square
+from occipita.paradigm.model import IDLE, Paradigm, Square
 
 Point = tuple[float, float]
 

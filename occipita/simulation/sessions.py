@@ -8,8 +8,7 @@ import numpy as np
 
 from occipita.core.frames import GREY, Frames, join_frames
 from occipita.core.recording import Cue, Event, Recording
-from occipita.paradigm import FLICKER, IDLE, Paradigm
-from occipita.paradigm.waveform import flicker
+from occipita.paradigm import FLICKER, IDLE, Paradigm, flicker
 from occipita.simulation.participant import Participant, Responder
 
 Span = tuple[float, float]

@@ -7,8 +7,7 @@ import numpy as np
 
 from occipita.core.arrays import Floats
 from occipita.core.frames import GREY
-from occipita.paradigm import Paradigm
-from occipita.paradigm.waveform import flicker
+from occipita.paradigm import Paradigm, flicker
 
 WARNING = (
     "Flickering light can cause seizures, even in people who have never had one. "

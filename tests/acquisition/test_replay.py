@@ -7,8 +7,7 @@ from occipita.acquisition.session import read_journal, read_session
 from occipita.core.frames import Frames
 from occipita.decoder.pipeline import Pipeline, replay
 from occipita.decoder.steps import join_steps
-from occipita.paradigm import Paradigm
-from occipita.paradigm.waveform import flicker
+from occipita.paradigm import Paradigm, flicker
 from occipita.simulation.participant import Participant
 from tests.acquisition.rig import LABELS, Scripted, signal, wait_for
 

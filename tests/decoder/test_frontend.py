@@ -6,7 +6,7 @@ from occipita.decoder.evidence.whiten import fit_whitener, lagged_covariance, wh
 from occipita.decoder.preprocessing.light import LightGrid
 from occipita.decoder.preprocessing.preprocessor import Preprocessor
 from occipita.decoder.preprocessing.resample import DELAY_S, Resampler
-from occipita.paradigm.waveform import flicker
+from occipita.paradigm import flicker
 
 
 def noise(seconds, rate_hz=250, channels=8, seed=0):

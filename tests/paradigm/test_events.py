@@ -5,9 +5,8 @@ import pytest
 
 from occipita.core.errors import UserError
 from occipita.core.recording import Event, Recording
-from occipita.paradigm import Paradigm, parse_paradigm
+from occipita.paradigm import Paradigm, flicker, parse_paradigm
 from occipita.paradigm.events import cues_of, frames_of
-from occipita.paradigm.waveform import flicker
 
 TARGETS = [{"label": "a", "hz": 10}, {"label": "b", "hz": 12}]
 LABELS = {"1": "a", "2": "b", "9": "idle"}

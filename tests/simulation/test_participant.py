@@ -4,8 +4,7 @@ from scipy import signal
 
 from occipita.core.frames import Frames
 from occipita.core.recording import Cue
-from occipita.paradigm import Paradigm, Target
-from occipita.paradigm.waveform import flicker
+from occipita.paradigm import Paradigm, Target, flicker
 from occipita.simulation.participant import CHANNELS, RAIL_UV, Participant
 from occipita.simulation.sessions import Faults, simulate_calibration, simulate_recording
 

@@ -3,7 +3,7 @@ import pytest
 from scipy.signal import butter, lfilter
 
 from occipita.core.errors import UserError
-from occipita.paradigm.waveform import flicker
+from occipita.paradigm import flicker
 from occipita.stimulus.photodiode import FLASHES, measure_latency
 
 FRAMES = flicker(FLASHES, 0.3 + np.arange(600) / 59.94, 0.3)

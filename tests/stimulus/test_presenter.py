@@ -10,8 +10,7 @@ import pytest
 
 from occipita.core.errors import UserError
 from occipita.core.frames import GREY
-from occipita.paradigm import Paradigm
-from occipita.paradigm.waveform import flicker
+from occipita.paradigm import Paradigm, flicker
 from occipita.stimulus.presenter import Presenter
 from occipita.stimulus.scene import Scene
 from occipita.stimulus.settings import PresenterSettings

@@ -5,8 +5,7 @@ import pytest
 
 from occipita.core.errors import UserError
 from occipita.core.frames import GREY
-from occipita.paradigm import Paradigm, Target
-from occipita.paradigm.waveform import flicker
+from occipita.paradigm import Paradigm, Target, flicker
 from occipita.stimulus.guard import Guard, Order
 from occipita.stimulus.loop import FrameLoop
 from occipita.stimulus.scene import Scene

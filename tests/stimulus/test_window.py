@@ -9,8 +9,7 @@ import numpy as np
 import pytest
 
 from occipita.core.frames import GREY
-from occipita.paradigm import Paradigm, Target
-from occipita.paradigm.waveform import flicker
+from occipita.paradigm import Paradigm, Target, flicker
 from occipita.stimulus.display_check import check_display, list_monitors
 from occipita.stimulus.monitors import Monitor
 from occipita.stimulus.picture import Picture
