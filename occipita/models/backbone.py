@@ -1,7 +1,8 @@
-"""What a network is built for, and the interface of its backbone."""
+"""What the backbones share: the shape that they are built for, their interface, and dropout."""
 
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor, nn
 
 
@@ -23,6 +24,18 @@ class Shape:
 def unit_power(windows: Tensor) -> Tensor:
     """Each window (batch, channels, samples), scaled to a mean square of 1."""
     return windows / (windows.square().mean(dim=(1, 2), keepdim=True) + 1e-12).sqrt()
+
+
+class ByteDropout(nn.Dropout):
+    """Dropout that spends one random byte on each value: torch's own takes 40% of a step."""
+
+    def forward(self, values: Tensor) -> Tensor:
+        dropped = round(256 * self.p)
+        if not self.training or not dropped:
+            return values
+        words = values.new_empty(values.numel() // 8 + 1, dtype=torch.int64).random_(-(2**63), None)
+        chance = words.view(torch.uint8).as_strided(values.shape, values.stride())
+        return values * (chance >= dropped).to(values.dtype).mul_(256 / (256 - dropped))
 
 
 class Backbone(nn.Module):

@@ -2,9 +2,8 @@
 
 from torch import Tensor, nn
 
-from occipita.models.backbone import Backbone, Shape
+from occipita.models.backbone import Backbone, ByteDropout, Shape
 from occipita.models.spectrum import Spectrum
-from occipita.models.tcnn import ByteDropout
 
 RESOLUTION_HZ = 0.293
 KERNEL = 10

@@ -4,8 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from occipita.models.backbone import Backbone, Shape
-from occipita.models.tcnn import ByteDropout
+from occipita.models.backbone import Backbone, ByteDropout, Shape
 
 FILTERS = 96
 

@@ -2,9 +2,8 @@
 
 from torch import Tensor, nn
 
-from occipita.models.backbone import Backbone, Shape
+from occipita.models.backbone import Backbone, ByteDropout, Shape
 from occipita.models.spectrum import Spectrum
-from occipita.models.tcnn import ByteDropout
 
 RESOLUTION_HZ = 0.2
 SPAN_HZ = 56  # 8 to 64 Hz, moved down for a paradigm with slower targets

@@ -3,23 +3,11 @@
 import torch
 from torch import Tensor, nn
 
-from occipita.models.backbone import Backbone, Shape
+from occipita.models.backbone import Backbone, ByteDropout, Shape
 
 DROPOUT = 0.4
 STRIDE = 5
 RANK_A_CLASS = 5  # of the first dense layer, once thinned
-
-
-class ByteDropout(nn.Dropout):
-    """Dropout that spends one random byte on each value: torch's own takes 40% of a step."""
-
-    def forward(self, values: Tensor) -> Tensor:
-        dropped = round(256 * self.p)
-        if not self.training or not dropped:
-            return values
-        words = values.new_empty(values.numel() // 8 + 1, dtype=torch.int64).random_(-(2**63), None)
-        chance = words.view(torch.uint8).as_strided(values.shape, values.stride())
-        return values * (chance >= dropped).to(values.dtype).mul_(256 / (256 - dropped))
 
 
 class TCNN(Backbone):

@@ -50,7 +50,7 @@ def measure_refresh(flip_s: Floats, delayed: Bools, size: tuple[int, int] = (0, 
 
 def require_showable(paradigm: Paradigm, refresh_hz: float) -> None:
     """Refuse targets that are too fast for the screen."""
-    fastest_hz = max(paradigm.hz)
+    fastest_hz = _fastest_hz(paradigm)
     if fastest_hz * FRAMES_A_CYCLE > refresh_hz:
         raise UserError(
             f"A screen at {refresh_hz:.2f} Hz cannot show flicker at {fastest_hz:g} Hz. Use a "
@@ -61,7 +61,11 @@ def require_showable(paradigm: Paradigm, refresh_hz: float) -> None:
 
 def own_pace_hz(paradigm: Paradigm) -> float:
     """The lowest usual refresh rate that shows the paradigm well."""
-    return next((hz for hz in USUAL_HZ if hz >= 3 * max(paradigm.hz)), USUAL_HZ[-1])
+    return next((hz for hz in USUAL_HZ if hz >= 3 * _fastest_hz(paradigm)), USUAL_HZ[-1])
+
+
+def _fastest_hz(paradigm: Paradigm) -> float:
+    return max(waveform.cycles_per_s for waveform in paradigm.waveforms)
 
 
 class FlipClock:

@@ -26,7 +26,7 @@ from occipita.stimulus.settings import PresenterSettings
 from occipita.stimulus.status import Display
 from occipita.stimulus.stop_key import POLL_S, StopKey
 from occipita.stimulus.timing import FlipClock, measure_refresh
-from occipita.stimulus.window_systems import window_system
+from occipita.stimulus.window_systems.interface import window_system
 
 TITLE = "occipita presenter"
 WARM_FLIPS = 20
@@ -217,9 +217,9 @@ def _open(monitor: Monitor, settings: PresenterSettings) -> Any:
         from psychopy import logging
 
         logging.console.setLevel(logging.CRITICAL)
-        from psychopy.visual import PresenterWindow as PsychoPyWindow
+        from psychopy.visual import Window
 
-        return PsychoPyWindow(
+        return Window(
             size=(width, height),
             pos=None if full else corner,
             screen=monitor.number - 1,

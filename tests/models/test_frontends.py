@@ -4,10 +4,9 @@ import torch
 from scipy import signal
 
 from occipita.core.errors import UserError
-from occipita.models.backbone import Shape
+from occipita.models.backbone import ByteDropout, Shape
 from occipita.models.frontends import FixedBank, GaborBank
 from occipita.models.network import build_network
-from occipita.models.tcnn import ByteDropout
 
 SHAPE = Shape((8, 9, 10, 11, 12, 13), channels=8, samples=100)
 

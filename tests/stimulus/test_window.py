@@ -17,7 +17,7 @@ from occipita.stimulus.placement import place_window
 from occipita.stimulus.scene import Scene
 from occipita.stimulus.settings import PresenterSettings
 from occipita.stimulus.status import Accepted, Escaped
-from occipita.stimulus.window_systems import X11
+from occipita.stimulus.window_systems.x11 import X11
 from tests.isolation import virtual_screen
 from tests.stimulus.watching import VSYNC_HZ, present_with_vsync, wait_for, watching
 

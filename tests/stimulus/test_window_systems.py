@@ -3,7 +3,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from occipita.stimulus.window_systems import Logind
+from occipita.stimulus.window_systems.x11 import Logind
 
 pytest.importorskip("jeepney", reason="only Linux has a login manager on D-Bus")
 
