@@ -34,8 +34,9 @@ if TYPE_CHECKING:
 LISTEN_S = 4.0
 PROFILE_LISTEN_S = 15.0
 FLASH_S = 10.0
-PATIENCE_S = 6.0  # beyond those, for the samples to come
-DROPPED_SHARE = 0.01
+TIMEOUT_S = 6.0  # extra time for late samples to arrive
+DROPPED_SHARE = 0.01  # of the frames, above which the display gets a warning
+MIN_VALID_SHARE = 0.5  # of the steps, below which the profile gets a warning
 JITTER_MS = 5.0  # a twelfth of a cycle at 16 Hz
 TORCH_HAS_CUDA = (
     "from occipita.calibration.trisdann import training_device;"
@@ -45,7 +46,7 @@ TORCH_HAS_CUDA = (
 
 @dataclass(frozen=True)
 class Finding:
-    """`fail` would stop or ruin a session; `warn` would make it worse."""
+    """One check's result. `fail` would stop or ruin a session, and `warn` would make it worse."""
 
     topic: str
     state: Literal["ok", "warn", "fail"]
@@ -97,7 +98,7 @@ def signal_findings(
     if acquisition.wrong_rate:
         return [*findings, Finding("Signal", "fail", acquisition.wrong_rate)]
     if heard_s < listen_s:
-        text = f"Only {heard_s:.1f} s of samples came in {listen_s + PATIENCE_S:g} s."
+        text = f"Only {heard_s:.1f} s of samples came in {listen_s + TIMEOUT_S:g} s."
         advice = "Start the acquisition in the amplifier's program, and check its battery."
         return [*findings, Finding("Signal", "fail", text, advice)]
     if acquisition.lost_s:
@@ -119,7 +120,7 @@ def _listen(
 ) -> tuple[Acquisition, Floats]:
     """A closed acquisition, and its samples. It ends early if its rate proves to be wrong."""
     with closing(Acquisition(amplifier, paradigm)) as acquisition:
-        parts, deadline_s = [acquisition.pull(0.1).samples], monotonic() + listen_s + PATIENCE_S
+        parts, deadline_s = [acquisition.pull(0.1).samples], monotonic() + listen_s + TIMEOUT_S
         while (
             acquisition.time_s < listen_s
             and monotonic() < deadline_s
@@ -142,7 +143,7 @@ def _profile_findings(
         return [Finding("Profile", "fail", str(error))]
     if texts := dict.fromkeys(notice.text for notice in steps.notices):
         return [Finding("Profile", "warn", text) for text in texts]
-    if steps.valid.mean() < 0.5:
+    if steps.valid.mean() < MIN_VALID_SHARE:
         text = f"Only {steps.valid.mean():.0%} of the EEG could be decoded with this profile."
         return [Finding("Profile", "warn", text, "Check the electrodes, or calibrate again.")]
     return [Finding("Profile", "ok", "Nothing in the EEG is at odds with the profile.")]
@@ -172,7 +173,7 @@ def photodiode_findings(
     with ExitStack() as stack:
         presenter = stack.enter_context(Presenter(FLASHES, settings))
         presenter.wait_ready()
-        if (reader := open_reader(presenter.source_id, PATIENCE_S)) is None:
+        if (reader := open_reader(presenter.source_id, TIMEOUT_S)) is None:
             raise UserError("The presenter's stream was not found. Let LSL through the firewall.")
         stack.callback(reader.close)
         acquisition = stack.enter_context(closing(Acquisition(amplifier, FLASHES)))

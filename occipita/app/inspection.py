@@ -17,8 +17,8 @@ from occipita.core.recording import Event, Recording
 from occipita.paradigm import FLICKER, IDLE, Paradigm, paradigm_toml
 from occipita.paradigm.events import PULSE_S, cues_of, frames_of
 
-LOOK_S = 4.0
-LOOKS = 15  # stretches of LOOK_S, spread over the recording, that its electrodes are judged on
+SEGMENT_S = 4.0
+SEGMENTS = 15  # spread over the recording, to rate its electrodes on
 MAX_LISTED = 30  # kinds of event
 FREQUENCY = re.compile(r"(\d+(?:\.\d+)?) ?hz", re.IGNORECASE)
 REST = re.compile(r"idle|rest|33024$", re.IGNORECASE)
@@ -66,6 +66,7 @@ def describe(contents: Contents, paradigm: Paradigm | None = None) -> dict[str, 
 
 
 def as_text(facts: dict[str, Any]) -> str:
+    """What `describe` found, as lines for a terminal."""
     rows = {
         "Format": facts["format"],
         "Amplifier": facts["amplifier"],
@@ -107,15 +108,15 @@ def _table(title: str, entries: list[tuple[str, float, float]]) -> list[str]:
 
 def _states(recording: Recording, columns: list[int]) -> list[str]:
     """Each electrode's most usual state."""
-    size = max(round(LOOK_S * recording.rate_hz), 1)
-    starts = np.unique(np.linspace(0, max(len(recording.eeg) - size, 0), LOOKS).astype(int))
+    size = max(round(SEGMENT_S * recording.rate_hz), 1)
+    starts = np.unique(np.linspace(0, max(len(recording.eeg) - size, 0), SEGMENTS).astype(int))
     labels = [recording.channels[at] for at in columns]
-    looks = [
+    ratings = [
         assess(recording.eeg[at : at + size, columns], recording.rate_hz, labels) for at in starts
     ]
     judged = [
-        [look.state for look in channel if look.state != "unknown"]
-        for channel in zip(*looks, strict=True)
+        [each.state for each in channel if each.state != "unknown"]
+        for channel in zip(*ratings, strict=True)
     ]
     return [max(states, key=states.count, default="unknown") for states in judged]
 

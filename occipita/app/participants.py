@@ -63,6 +63,7 @@ class Setup(BaseModel):
         return self.model_copy(update={"lsl_notice_due": False})
 
     def settings(self) -> Settings:
+        """The engine's settings for this set-up. Raises UserError if the paradigm is unreadable."""
         amplifiers: dict[str, Stream | IRecorder | Simulated] = {
             "stream": Stream(self.stream, self.channels),
             "irecorder": IRecorder(),
@@ -85,6 +86,7 @@ class Entry:
 
     @property
     def when(self) -> datetime:
+        """The local time in the folder's name or, failing that, when it was last changed."""
         try:
             return datetime.strptime(self.folder.name[:17], "%Y-%m-%d_%H%M%S")
         except ValueError:  # a folder that the user named
@@ -98,6 +100,7 @@ class Entry:
 
     @property
     def day_and_time(self) -> str:
+        """`when` for a list, such as 5 Jan 2027, 14:30."""
         return f"{self.when.day} {self.when:%b %Y, %H:%M}"
 
     @property
@@ -128,10 +131,13 @@ class Entry:
 
 @dataclass(frozen=True)
 class ParticipantFolder:
+    """Reads and writes one participant's files. Nothing is cached."""
+
     folder: Path
 
     @property
     def name(self) -> str:
+        """The participant's name or code, which is the folder's name."""
         return self.folder.name
 
     def setup(self) -> Setup | None:
@@ -146,20 +152,23 @@ class ParticipantFolder:
         return setup if "format" in setup.model_fields_set else _from_format_1(setup)
 
     def save_setup(self, setup: Setup) -> None:
+        """Replace setup.json atomically."""
         _write(setup, self.folder / "setup.json")
 
     def phrasebook(self) -> Phrasebook:
+        """The needs board's pages from board.json, or else the default ones."""
         return _read(Phrasebook, self.folder / "board.json") or Phrasebook()
 
     def save_phrasebook(self, phrasebook: Phrasebook) -> None:
+        """Replace board.json atomically."""
         _write(phrasebook, self.folder / "board.json")
 
     def sessions(self) -> list[Entry]:
-        """Newest first."""
+        """The session folders that hold a recording, newest first."""
         return _entries(self.folder / "sessions", "*.xdf")
 
     def profiles(self) -> list[Entry]:
-        """Newest first."""
+        """The profile folders that hold a report, newest first."""
         return _entries(self.folder / "profiles", REPORT_FILE)
 
     def profile(self, name: str | None) -> Path | None:
@@ -173,14 +182,16 @@ class ParticipantFolder:
         return next((each.folder for each in since if each.kind in CALIBRATIONS), None)
 
     def new_session(self, kind: str) -> Path:
+        """An unused path, sessions/<date>_<kind>."""
         return dated_folder(self.folder / "sessions", kind)
 
     def new_profile(self, paradigm: str, remark: str = "") -> Path:
+        """An unused path, profiles/<date>_<paradigm><remark>."""
         return dated_folder(self.folder / "profiles", Path(paradigm).stem + remark)
 
 
 def list_participants() -> list[ParticipantFolder]:
-    """The one seen last comes first."""
+    """Everyone who has a folder, with the most recently changed first."""
     seen = []
     for folder in _home().glob("*/"):
         with suppress(FileNotFoundError):  # deleted meanwhile
@@ -189,6 +200,7 @@ def list_participants() -> list[ParticipantFolder]:
 
 
 def create_participant(name: str) -> ParticipantFolder:
+    """Make a private folder. Raises UserError if the name is taken or cannot name a folder."""
     name = " ".join(name.split())
     if not name:
         raise UserError("Type a name or a code for the participant.")
@@ -205,6 +217,7 @@ def create_participant(name: str) -> ParticipantFolder:
 
 
 def simulated_participant() -> ParticipantFolder:
+    """The folder that keeps simulated sessions apart from people's. It may not exist yet."""
     return ParticipantFolder(_home() / SIMULATED)
 
 

@@ -26,7 +26,7 @@ def study_to(
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> tuple[Report, Path]:
-    """`file` is a TOML file or a preset. Gives the report, and the folder that it went to."""
+    """Run a study, from a TOML file or a preset, and return its report and its folder."""
     study = load_study(file)
     folder = folder or dated_folder(data_folder() / "studies", Path(file).stem)
     check_writable(folder)

@@ -22,6 +22,7 @@ class Axis:
     stop: float
 
     def place(self, values: ArrayLike) -> Floats:
+        """The coordinates of `values`, clipped to the axis and rounded to 0.1."""
         ends = (self.low, max(self.high, self.low + 1e-9))
         return np.interp(np.asarray(values, float), ends, (self.start, self.stop)).round(1)
 
@@ -33,6 +34,7 @@ class Axis:
         return list(zip(self.place(values), (f"{value:g}" for value in values), strict=True))
 
     def multiples(self, step: float) -> list[float]:
+        """The multiples of `step` from `low` to `high`, both included."""
         first, last = math.ceil(self.low / step - 1e-9), math.floor(self.high / step + 1e-9)
         return [n * step for n in range(first, last + 1)]
 

@@ -28,6 +28,7 @@ class CueOutcome:
 
     @property
     def result(self) -> Literal["hit", "wrong", "miss", "quiet", "false"]:
+        """hit, wrong or miss for a target's cue; quiet or false for an idle one."""
         if self.cue.label == IDLE:
             return "false" if self.commands else "quiet"
         if not self.commands:
@@ -48,7 +49,7 @@ class CueOutcome:
 
 @dataclass(frozen=True)
 class Performance:
-    """Figures are None where there is nothing to compute them from."""
+    """The counts and rates of a cued run. A figure is None if it has no data."""
 
     outcomes: tuple[CueOutcome, ...]
     trials: int  # cues of a target
@@ -65,6 +66,7 @@ class Performance:
     itr_bits_per_min: float | None  # a miss is an error that takes its whole trial
 
     def figures(self) -> dict[str, float | None]:
+        """Every field but `outcomes`, as summary.json has them under `accuracy`."""
         return {name: value for name, value in vars(self).items() if name != "outcomes"}
 
     def confusion(self, labels: Sequence[str]) -> dict[str, list[int]]:
@@ -130,7 +132,11 @@ def _owner(command: Command, cues: Sequence[Cue]) -> int | None:
 
 
 def itr(accuracy: float, targets: int, selection_s: float) -> float:
-    """Wolpaw's information transfer rate in bits a minute; 0 at or below chance."""
+    """Wolpaw's information transfer rate in bits a minute; 0 at or below chance.
+
+    ITR = 60 / T · (log₂ N + P log₂ P + (1 - P) log₂((1 - P) / (N - 1))), for accuracy P,
+    N targets, and T seconds a selection.
+    """
     if targets < 2 or accuracy <= 1 / targets:
         return 0.0
     bits = math.log2(targets) + accuracy * math.log2(accuracy)

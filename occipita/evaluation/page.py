@@ -1,4 +1,4 @@
-"""The page that every report is: one file that needs no network. Plain strings are escaped."""
+"""The layout of every report: one HTML file that needs no network. Plain strings are escaped."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -45,6 +45,7 @@ def page(
     notes: Sequence[str] = (),
     sections: Sequence[ReportSection] = (),
 ) -> str:
+    """A whole HTML document: the heading, the lead, then tiles, notes and sections."""
     return _TEMPLATES.get_template("page.html").render(
         title=title,
         subtitle=subtitle,

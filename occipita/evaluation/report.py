@@ -89,6 +89,7 @@ def calibration_report(
 
 
 def session_report(result: SessionResult) -> str:
+    """A live or replayed session as an HTML page, with its timeline and its accuracy."""
     summary, paradigm, performance = result.summary(), result.paradigm, result.performance
     sections = []
     if len(result.steps):
@@ -145,9 +146,9 @@ def _session_tiles(result: SessionResult, summary: Mapping[str, Any]) -> list[Re
 
 
 def _shows_windows(result: SessionResult) -> bool:
-    """Whether single windows say how good the decoder is.
+    """Whether single windows measure the decoder fairly.
 
-    A cue that ends at its command, as a live one does, holds little but the gaze on its way.
+    A live cue ends at its command, so most of its windows come before the gaze has settled.
     """
     cut_short = [
         outcome.cue.stop_s - outcome.commands[0].time_s < LINGER_S

@@ -40,10 +40,12 @@ class SessionResult:
 
     @property
     def duration_s(self) -> float:
+        """From the first sample to the last window's end; 0 with no windows."""
         return round(float(self.steps.time_s[-1]), 3) if len(self.steps) else 0.0
 
     @cached_property
     def performance(self) -> Performance:
+        """The commands judged against those cues that name one of the paradigm's classes."""
         cues = [cue for cue in self.cues if cue.label in self.paradigm.classes]
         return judge(self.steps.commands, cues, len(self.paradigm.targets))
 
@@ -57,6 +59,7 @@ class SessionResult:
         return {cued: n / n.sum() for cued, n in zip(classes, counts, strict=True) if n.any()}
 
     def summary(self) -> dict[str, Any]:
+        """The content of summary.json. It has `accuracy` only if there were cues."""
         presses = Counter(c.label for c in self.steps.commands if c.kind == "press")
         summary = {
             "kind": self.kind,

@@ -38,7 +38,7 @@ class Strip:
 
 
 def timeline(steps: Steps, paradigm: Paradigm, performance: Performance) -> Markup:
-    """`steps` must not be empty."""
+    """The chart as inline SVG, in strips of about `STRIP_S`. `steps` must not be empty."""
     cues = [outcome.cue for outcome in performance.outcomes]
     names = list(paradigm.classes if any(cue.label == IDLE for cue in cues) else paradigm.labels)
     if not steps.valid[steps.time_s > 1].all():  # the first windows are not yet full

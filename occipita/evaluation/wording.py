@@ -7,10 +7,12 @@ UNKNOWN = "\N{EN DASH}"
 
 
 def figure(value: float | None, form: str) -> str:
+    """`value` in the format `form`, or a dash for None."""
     return UNKNOWN if value is None else form.format(value)
 
 
 def counted(count: int, noun: str) -> str:
+    """Such as 1 trial or 1,200 trials."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 

@@ -16,7 +16,7 @@ from occipita.system import lsl
 
 
 def test_check_names_a_bad_electrode_and_says_what_to_do(capsys, monkeypatch):
-    monkeypatch.setattr(checks, "PATIENCE_S", 60)
+    monkeypatch.setattr(checks, "TIMEOUT_S", 60)
     monkeypatch.setattr("occipita.app.cli.check.SEARCH_S", 60)
     with SimulatedAmplifier(name="checked") as person:
         person.set_electrode("O2", "flat")
@@ -69,7 +69,7 @@ def relay_light(outlet, delay_s, stop):
 
 def test_a_photodiodes_delay_is_measured_through_real_streams(monkeypatch):
     monkeypatch.setattr(checks, "FLASH_S", 4.5)
-    monkeypatch.setattr(checks, "PATIENCE_S", 60)
+    monkeypatch.setattr(checks, "TIMEOUT_S", 60)
     lsl.configure()
     info = pylsl.StreamInfo("diode", "EEG", 1, 1000, "double64", "diode")
     info.set_channel_labels(["Photo"])

@@ -1,3 +1,5 @@
+"""`occipita calibrate`: make a profile from live trials or from recordings."""
+
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated

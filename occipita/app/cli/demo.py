@@ -1,3 +1,5 @@
+"""`occipita demo`: a calibration and a cued test with a simulated participant."""
+
 from typing import Annotated
 
 from typer import Option

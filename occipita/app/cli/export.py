@@ -1,4 +1,4 @@
-"""`occipita export`."""
+"""`occipita export`: save a recording in another program's format."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""`occipita inspect`."""
+"""`occipita inspect`: describe a recording, as text or as JSON."""
 
 import json
 from pathlib import Path

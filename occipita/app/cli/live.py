@@ -1,3 +1,5 @@
+"""`occipita live`: decode an amplifier's EEG as it arrives."""
+
 from pathlib import Path
 from typing import Annotated
 

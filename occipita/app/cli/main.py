@@ -52,6 +52,7 @@ def root(
 
 
 def build_app() -> typer.Typer:
+    """The Typer application, with a subcommand for each name in `COMMANDS`."""
     app = typer.Typer(
         add_completion=False,
         pretty_exceptions_enable=False,

@@ -1,3 +1,5 @@
+"""`occipita record`: run the calibration trials, and save only the recording."""
+
 from typing import Annotated
 
 from typer import Option

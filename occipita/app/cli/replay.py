@@ -1,4 +1,4 @@
-"""occipita replay"""
+"""`occipita replay`: decode a recording, and write an output folder."""
 
 from pathlib import Path
 from typing import Annotated, Literal

@@ -38,12 +38,14 @@ UNATTENDED_WAIT_S = 20.0  # for an amplifier, when nobody is there to press Ctrl
 
 
 def new_folder(name: str) -> Path:
+    """An unused, dated path in the data folder, for a run with no `--out`."""
     return dated_folder(data_folder() / "sessions", name)
 
 
 def choose_amplifier(
     stream: str | None, irecorder: bool, simulated: bool, channels: str | None
 ) -> Stream | IRecorder | Simulated:
+    """The amplifier that the options name: by default, LSL. Raises UserError if they name two."""
     if (stream is not None) + irecorder + simulated > 1:
         raise UserError("Give only one of --stream, --irecorder and --simulated.")
     names = split_names(channels) if channels else None
@@ -62,6 +64,7 @@ def make_settings(
     accept: Sequence[Topic] | None = None,
     offer_channels: bool = True,
 ) -> Settings:
+    """The engine's settings. Raises UserError if a window is wanted and cannot be opened."""
     if not headless and not has_screen():
         raise UserError("There is no screen here to show the flicker on. Add --headless.")
     if not headless:
@@ -84,10 +87,13 @@ def run(
     requests: Sequence[Calibrate | Live],
     on_event: Callable[[EngineEvent], None] = lambda event: None,
 ) -> Finished:
-    """Run the requests in turn. Anything short of the last one done raises."""
+    """Run the requests in order, and return the last one's result.
+
+    Raises UserError if one fails, and exits with status 130 if one is cancelled.
+    """
     ends: list[Finished] = []
 
-    def hear(event: EngineEvent) -> None:
+    def handle(event: EngineEvent) -> None:
         if isinstance(event, Notice):
             warn(event.text)
         elif isinstance(event, Finished):
@@ -98,13 +104,13 @@ def run(
 
     with Engine(settings) as engine:
         if settings.headless:
-            _run_in_terminal(engine, requests, hear)
+            _run_in_terminal(engine, requests, handle)
         else:
             from occipita.app.desktop.main import run_dashboard
 
-            run_dashboard(engine, requests, hear)
+            run_dashboard(engine, requests, handle)
     for event in engine.events():
-        hear(event)
+        handle(event)
     if failed := [end for end in ends if end.outcome == "failed"]:
         raise UserError(failed[0].text)
     if len(ends) < len(requests) or ends[-1].outcome == "cancelled":
@@ -114,9 +120,9 @@ def run(
 
 
 def _run_in_terminal(
-    engine: Engine, requests: Sequence[Calibrate | Live], hear: Callable[[EngineEvent], None]
+    engine: Engine, requests: Sequence[Calibrate | Live], handle: Callable[[EngineEvent], None]
 ) -> None:
-    todo, said, answered = deque(requests), None, None
+    todo, printed, answered = deque(requests), None, None
     engine.send(todo.popleft())
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
@@ -124,12 +130,12 @@ def _run_in_terminal(
             with progress_bar() as progress:
                 while (view := engine.snapshot()).question in (None, answered):
                     answered = view.question
-                    if (line := _line(view)) != said and (said := line):
+                    if (line := _line(view)) != printed and (printed := line):
                         warn(line)
                     _show_progress(view, progress)
                     events = engine.events(timeout_s=0.1)
                     for event in events:
-                        hear(event)
+                        handle(event)
                     for event in events:
                         if isinstance(event, Finished) and event.outcome == "done" and todo:
                             engine.send(todo.popleft())
@@ -139,13 +145,13 @@ def _run_in_terminal(
             answered = view.question
             engine.send(Answer(_ask(view.question)))
     except KeyboardInterrupt:
-        warn("Stopping.")  # closing the engine saves what is in hand
+        warn("Stopping.")  # closing the engine saves the session
     finally:
         signal.signal(signal.SIGTERM, previous)
 
 
 def _line(view: Snapshot) -> str | None:
-    """What is worth a line of its own. With no window, the terminal is what gives the cues."""
+    """The status line to print, if any. With no window, it also gives the cues."""
     if view.trials and view.trials.label:
         return f"{view.status} Look at {view.trials.label}."
     if view.phase == "training":

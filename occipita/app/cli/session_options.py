@@ -1,4 +1,4 @@
-"""The options that `live`, `calibrate` and `record` share."""
+"""The options that the commands which use an amplifier share."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -8,18 +8,24 @@ from typer import Option
 
 
 class DecoderName(StrEnum):
+    """The values of `--decoder`. `fused` combines the other two."""
+
     fused = "fused"
     network = "network"
     evidence = "evidence"
 
 
 class WindowMode(StrEnum):
+    """The values of `--window`: how the presenter is placed on its monitor."""
+
     full = "full"
     windowed = "windowed"
     compact = "compact"
 
 
 class Topic(StrEnum):
+    """The values of `--accept`: questions that can be answered in advance."""
+
     flicker = "flicker"
     wifi = "wifi"
     channels = "channels"

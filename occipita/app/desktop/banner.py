@@ -1,4 +1,4 @@
-"""The strip under every screen that carries news, errors, the alarm and a call for help."""
+"""The strip under every screen that shows notices, errors, the alarm and a call for help."""
 
 import re
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from occipita.app.desktop.sound import Alarm
 from occipita.app.desktop.theme import Tone
 from occipita.system.folders import log_folder
 
-NEWS_MS = 10_000
+NOTICE_MS = 10_000  # until a notice that is not an error goes
 STRIP_PX = 44  # the height of a notice of one or two lines
 SIDE_PX, GAP_PX = 18, 7
 
@@ -28,10 +28,10 @@ OPTION = re.compile(rf"(?<= )({'|'.join(IN_THE_APP)})\b")
 
 
 class Banner(QWidget):
-    """A notice and, apart from it, a call for help.
+    """A notice and, separately, a call for help.
 
-    Errors stay until dismissed, and news never hides one. Dismissing silences a fault's alarm.
-    A call stays until it is answered or ended, whatever else is told or dismissed.
+    An error stays until it is dismissed, and no milder notice replaces it. Dismissing also
+    silences a fault's alarm. A call stays until it is answered or ended.
     """
 
     answered = Signal()  # the carer has answered a call for help
@@ -45,7 +45,7 @@ class Banner(QWidget):
         self.dismiss_button = Button("Dismiss", self.dismiss)
         self.answer_button = Button("Answer the call", self._answer)
         self._action: Callable[[], object] | None = None
-        self._timer = QTimer(self, singleShot=True, interval=NEWS_MS)
+        self._timer = QTimer(self, singleShot=True, interval=NOTICE_MS)
         self._timer.timeout.connect(self.dismiss)
         self._notice = _strip("banner", self.message, self._offer, self._log, self.dismiss_button)
         self._call = _strip("call", self.call, self.answer_button)
@@ -53,6 +53,7 @@ class Banner(QWidget):
 
     @property
     def calling(self) -> bool:
+        """Whether a call for help is still unanswered."""
         return not self._call.isHidden()
 
     @property
@@ -66,7 +67,7 @@ class Banner(QWidget):
         tone: Tone = "accent",
         offer: tuple[str, Callable[[], object]] | None = None,
     ) -> None:
-        """`offer` is a button's text and what it does."""
+        """Show a notice, which times out unless `tone` is bad. `offer` is (button text, action)."""
         text = OPTION.sub(lambda option: f"“{IN_THE_APP[option[0]]}”", text)
         shown = self.message.text()
         if shown and self._notice.property("tone") == "bad" and tone != "bad":
@@ -89,6 +90,7 @@ class Banner(QWidget):
         self._notice.show()
 
     def fail(self, text: str) -> None:
+        """Show an error, with a button for the log, until it is dismissed."""
         self.tell(text, "bad")
 
     def raise_alarm(self, text: str, sounded: bool = False) -> None:
@@ -113,12 +115,13 @@ class Banner(QWidget):
         self._call.hide()
 
     def dismiss(self) -> None:
+        """Hide the notice and silence its alarm. A call for help stays."""
         self.alarm.silence()
         self.message.clear()
         self._notice.hide()
 
     def dismiss_error(self) -> None:
-        """Make way for a new attempt, unless the alarm is ringing."""
+        """Hide the notice before a new attempt, unless the alarm is ringing."""
         if not self.alarm.ringing:
             self.dismiss()
 
@@ -147,6 +150,7 @@ class BannerHost(QWidget):
         banner.setParent(self)
 
     def event(self, event: QEvent) -> bool:
+        """Place the banner again whenever its size or the host's changes."""
         if event.type() in (QEvent.Type.Resize, QEvent.Type.LayoutRequest):
             self._place_banner()
         return super().event(event)

@@ -1,4 +1,4 @@
-"""Questions and small editors. None blocks, so the engine keeps hearing from the app."""
+"""Questions and small editors. None blocks, so the app keeps polling the engine."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -70,14 +70,14 @@ class Dialog(QDialog):
 def confirm(
     parent: QWidget, title: str, text: str, yes: str, then: Callable[[], object], no: str = "Cancel"
 ) -> Dialog:
-    """The keyboard starts on no, so that a stray Enter agrees to nothing."""
+    """Ask a yes-or-no question. The focus starts on no, so a stray Enter agrees to nothing."""
     dialog = Dialog(parent, title, yes, then, Label(text, wrap=True), no=no)
     dialog.no.setFocus()
     return dialog
 
 
 def ask(parent: QWidget, question: Question, answer: Callable[[str | None], object]) -> Dialog:
-    """Put the engine's question."""
+    """Show the engine's question, and call `answer` with the option chosen, or None for no."""
     title, yes = QUESTIONS[question.kind]
     if len(question.options) == 1:
         dialog = confirm(parent, title, question.text, yes, lambda: answer(question.options[0]))

@@ -1,4 +1,4 @@
-"""The ways into the app. Each returns when its window has closed."""
+"""The app's entry points. Each `run_` function returns when its window has closed."""
 
 import logging
 import signal
@@ -23,14 +23,20 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 # Slow to import, and first needed on the window's thread.
-LATER = ("scipy.signal", "occipita.acquisition.quality", "occipita.acquisition.files.read")
+PRELOADED_MODULES = (
+    "scipy.signal",
+    "occipita.acquisition.quality",
+    "occipita.acquisition.files.read",
+)
 
 
 def run_app() -> None:
+    """Open the app at Connect, with no engine yet."""
     _run(open_window())
 
 
 def run_review(replay: Replay) -> None:
+    """Open the app at Review, playing a recording that is already decoded."""
     window = open_window("Review")
     window.review.open_file(replay.path, replay)
     _run(window)
@@ -41,20 +47,23 @@ def run_dashboard(
     requests: Sequence[Calibrate | Live],
     on_event: Callable[[EngineEvent], object] | None = None,
 ) -> None:
-    """Show the command line's engine at work on each request, until one does not end well."""
+    """Show the command line's engine as it runs each request. Stops if one is not completed."""
     window = open_window("Check")
     follow(window, engine, requests, on_event)
     _run(window)
 
 
 def open_window(title: str = "Connect") -> MainWindow:
+    """Show a main window at the page `title`, creating the QApplication if there is none."""
     start_log()
     if QApplication.instance() is None:
         QApplication(["Occipita"])
     window = MainWindow()
     window.go(title)
     window.show()
-    QTimer.singleShot(50, threading.Thread(target=lambda: [*map(import_module, LATER)]).start)
+    QTimer.singleShot(
+        50, threading.Thread(target=lambda: [*map(import_module, PRELOADED_MODULES)]).start
+    )
     return window
 
 
@@ -64,6 +73,7 @@ def follow(
     requests: Sequence[Calibrate | Live],
     on_event: Callable[[EngineEvent], object] | None = None,
 ) -> None:
+    """Send the requests to `engine` one at a time, and close the window after the last."""
     state, waiting = window.state, list(requests)
 
     def go_on() -> None:
@@ -88,7 +98,7 @@ def follow(
 
 @contextmanager
 def showing_errors(window: MainWindow) -> Iterator[None]:
-    """Whatever a button or a timer raises becomes a sentence in the banner."""
+    """Show any exception raised in a Qt slot as a sentence in the banner, and log it."""
 
     def report(kind: type[BaseException], error: BaseException, trace: object) -> None:
         if (sentence := explain(error)) not in window.banner.text:
@@ -103,7 +113,7 @@ def showing_errors(window: MainWindow) -> Iterator[None]:
 
 
 def _run(window: MainWindow) -> None:
-    # Python hears Ctrl-C only while it runs, which the Check screen's timer sees to.
+    # Python handles Ctrl-C only while Python code runs. The Check page's timer ensures that.
     handler = signal.signal(signal.SIGINT, lambda *_: window.leave())
     with showing_errors(window):
         QApplication.exec()

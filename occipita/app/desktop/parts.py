@@ -50,10 +50,12 @@ def _fill[Box: QBoxLayout](box: Box, items: Iterable[Item], gap: int) -> Box:
 
 
 def row(*items: Item, gap: int = GAP) -> QHBoxLayout:
+    """Items from left to right, `gap` pixels apart, with no margin."""
     return _fill(QHBoxLayout(), items, gap)
 
 
 def column(*items: Item, gap: int = GAP) -> QVBoxLayout:
+    """Items from top to bottom, `gap` pixels apart, with no margin."""
     return _fill(QVBoxLayout(), items, gap)
 
 
@@ -65,6 +67,7 @@ def panel(layout: QLayout) -> QWidget:
 
 
 def scrolling(*items: Item) -> QScrollArea:
+    """A column that scrolls when it does not fit, and takes no keyboard focus."""
     area = QScrollArea(widgetResizable=True)
     area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     area.setWidget(panel(column(*items, None, gap=8)))
@@ -72,6 +75,7 @@ def scrolling(*items: Item) -> QScrollArea:
 
 
 def card(title: str, *items: Item) -> QFrame:
+    """A framed column, under a heading unless `title` is empty."""
     frame = QFrame()
     frame.setObjectName("card")
     layout = column(*([Label(title, "heading")] if title else []), *items, gap=8)
@@ -87,6 +91,7 @@ def field(name: str, widget: QWidget, *beside: Item) -> QVBoxLayout:
 
 
 def set_tone(widget: QWidget, tone: Tone) -> None:
+    """Set the property that the style sheet colours by, and restyle if it changed."""
     if widget.property("tone") != tone:
         widget.setProperty("tone", tone)
         widget.style().polish(widget)
@@ -113,18 +118,21 @@ def is_stray_input(widget: QObject, event: QEvent) -> bool:
 
 
 class Label(QLabel):
-    """`role` names a look in the style sheet."""
+    """A plain-text label. `role` names a style in the style sheet."""
 
     def __init__(self, text: str = "", role: str = "", wrap: bool = False) -> None:
         super().__init__(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
         self.setProperty("role", role)
 
     def say(self, text: str, tone: Tone = "text") -> None:
+        """Set the text and its colour together."""
         self.setText(text)
         set_tone(self, tone)
 
 
 class Button(QPushButton):
+    """Calls `action` with no arguments on a click, Space or Enter."""
+
     def __init__(self, text: str, action: Callable[[], object], role: str = "") -> None:
         super().__init__(text)
         self.setProperty("role", role)
@@ -163,6 +171,7 @@ class Choice(QComboBox):
 
     @property
     def value(self) -> Any:
+        """The selected option's value, or None if there are no options."""
         return self._values[self.currentIndex()] if self.count() else None
 
 
@@ -182,10 +191,12 @@ class Segments(QWidget):
         self.choose(next(iter(self.buttons)))
 
     def choose(self, value: Any) -> None:
+        """Press the button of `value`. This emits `changed` if it was not pressed."""
         self.buttons[value].setChecked(True)
 
     @property
     def value(self) -> Any:
+        """The pressed button's value."""
         return next(value for value, button in self.buttons.items() if button.isChecked())
 
     def _toggled(self, checked: bool) -> None:
@@ -194,10 +205,13 @@ class Segments(QWidget):
 
 
 class Meter(QProgressBar):
+    """A progress bar with no text."""
+
     def __init__(self) -> None:
         super().__init__(textVisible=False, maximum=1000, value=0)
 
     def fill(self, share: float) -> None:
+        """Fill a share of the bar, from 0 to 1."""
         self.setValue(round(share * self.maximum()))
 
 
@@ -226,25 +240,30 @@ class TableView(QTreeWidget):
         self.header().setResizeContentsPrecision(50)
 
     def fill(self, rows: Iterable[Sequence[str]]) -> None:
+        """Replace all the rows."""
         self.clear()
         self.addTopLevelItems([QTreeWidgetItem(list(cells)) for cells in rows])
 
     def prepend(self, cells: Sequence[str], limit: int = 500) -> None:
+        """Add a row at the top, and keep at most `limit` rows."""
         self.insertTopLevelItem(0, QTreeWidgetItem(list(cells)))
         self.takeTopLevelItem(limit)
 
     @property
     def chosen(self) -> int | None:
+        """The current row's index, or None."""
         index = self.currentIndex().row()
         return index if index >= 0 else None
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Make Enter activate the current row on every platform."""
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and self.chosen is not None:
             self.activated.emit(self.currentIndex())  # macOS would start editing instead
         else:
             super().keyPressEvent(event)
 
     def paintEvent(self, event: QPaintEvent) -> None:
+        """Write the placeholder text over a table with no rows."""
         super().paintEvent(event)
         if not self.topLevelItemCount():
             with QPainter(self.viewport()) as painter:

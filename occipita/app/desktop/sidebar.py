@@ -15,6 +15,8 @@ THEMES = (("System colours", "system"), ("Light", "light"), ("Dark", "dark"))
 
 
 class Sidebar(QFrame):
+    """A button for each page, above the connection's state and the choice of theme."""
+
     def __init__(self, state: AppState, pages: Sequence[AppPage]) -> None:
         super().__init__()
         self.setObjectName("sidebar")
@@ -43,10 +45,12 @@ class Sidebar(QFrame):
         self.refresh()
 
     def mark(self, title: str) -> None:
+        """Highlight the button of the page `title`."""
         for name, step in self.steps.items():
             step.setChecked(name == title)
 
     def refresh(self) -> None:
+        """Enable the pages that can be used, and show the connection's state."""
         state, view = self._state, self._state.snapshot
         for page in self._pages:
             self.steps[page.title].setEnabled(state.engine is not None or not page.needs_engine)

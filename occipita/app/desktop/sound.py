@@ -17,15 +17,17 @@ class Alarm(QObject):
 
     @property
     def ringing(self) -> bool:
+        """Whether it has been rung and not yet silenced."""
         return self._timer.isActive()
 
     def ring(self, sounded: bool) -> None:
-        """`sounded`: the engine has just rung it once."""
+        """Start repeating. `sounded` skips the first sound, which the engine has just played."""
         self._timer.start()
         if not sounded:
             self._sound()
 
     def silence(self) -> None:
+        """Stop repeating. A sound that is playing finishes."""
         self._timer.stop()
 
     def _sound(self) -> None:

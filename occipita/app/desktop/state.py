@@ -1,4 +1,4 @@
-"""What the screens share: who is connected, the engine, and what it last said."""
+"""What the screens share: the participant, the engine, and its latest snapshot."""
 
 import threading
 from collections.abc import Callable
@@ -28,7 +28,10 @@ Activity = Literal["calibration", "control", "test"]
 
 
 class AppState(QObject):
-    """With no participant, the engine is the command line's, and the screens only watch it."""
+    """Polls the engine every `FRAME_MS`, and passes on what it reports as Qt signals.
+
+    With no participant, the engine is the command line's, and the screens start nothing.
+    """
 
     ticked = Signal()  # there is a new snapshot
     connected = Signal()  # to a new engine
@@ -43,30 +46,34 @@ class AppState(QObject):
         self.setup = Setup()
         self.snapshot = Snapshot(phase="closed")
         self.activity: Activity | None = None
-        self.trains_network = True  # in the calibration in hand
+        self.trains_network = True  # in the current calibration
         self._after_close: Callable[[], object] | None = None
         self._timer = QTimer(self, interval=FRAME_MS, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
 
     @property
     def paradigm(self) -> Paradigm:
+        """The engine's paradigm, or the default one while there is no engine."""
         return self.snapshot.paradigm or Paradigm()
 
     @property
     def profile(self) -> Path | None:
+        """The folder of the set-up's profile, or None if it has none or it was deleted."""
         return self.participant.profile(self.setup.profile) if self.participant else None
 
     @property
     def simulated(self) -> bool:
+        """Whether the engine's EEG comes from the built-in simulator."""
         return self.engine is not None and isinstance(self.engine.settings.amplifier, Simulated)
 
     @property
     def can_start(self) -> bool:
+        """Whether a participant is connected, and the engine is ready and has no work."""
         free = self.snapshot.phase == "ready" and not (self.activity or self._after_close)
         return free and self.participant is not None
 
     def open(self, participant: ParticipantFolder, setup: Setup) -> None:
-        """Connect, after the engine in hand has let go of its amplifier."""
+        """Save the set-up and start an engine for it, once any earlier engine has closed."""
         settings = setup.settings()
         participant.save_setup(setup)
 
@@ -77,13 +84,14 @@ class AppState(QObject):
         self.close(then=start)
 
     def watch(self, engine: Engine) -> None:
+        """Start polling `engine`, and emit `connected`."""
         self.engine, self.snapshot = engine, engine.snapshot()
         self._timer.start()
         self.connected.emit()
         self.changed.emit()
 
     def close(self, then: Callable[[], object]) -> None:
-        """Save what is in hand and end the engine, without waiting for it."""
+        """Save the current session and end the engine in a thread. `then` is called after."""
         if self.engine is None:
             then()
         else:
@@ -91,6 +99,7 @@ class AppState(QObject):
             threading.Thread(target=self.engine.close, name="closing").start()
 
     def send(self, request: Request) -> None:
+        """Pass a request to the engine, if there is one, and note any activity that it starts."""
         if self.engine is None:
             return
         self.engine.send(request)
@@ -103,7 +112,7 @@ class AppState(QObject):
             self._begin("test" if request.test else "control")
 
     def stop_flicker(self) -> None:
-        """Stop the flicker, if there is any."""
+        """Pause the running trials or control. It does nothing in training or at a question."""
         if self.activity and self.snapshot.phase != "training" and not self.snapshot.question:
             self.send("pause")
 
@@ -115,6 +124,7 @@ class AppState(QObject):
         self.send(Calibrate(folder, profile, refresh=self.profile if refresh else None))
 
     def go_live(self, test: CuedTest | None = None) -> None:
+        """Start control, or a cued test, with the set-up's settings and a new session folder."""
         assert self.participant
         setup = self.setup
         self.send(
@@ -131,7 +141,7 @@ class AppState(QObject):
         )
 
     def adjust(self, **changes: Any) -> None:
-        """Change the set-up, remember it, and apply it to any control in hand."""
+        """Change fields of the set-up, save it, and apply them to running control."""
         self.setup = self.setup.model_copy(update=changes)
         if self.activity == "control" and "profile" not in changes:
             self.send(Adjust(**changes))

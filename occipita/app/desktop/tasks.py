@@ -32,6 +32,7 @@ class BackgroundTask(QObject):
 
     @property
     def busy(self) -> bool:
+        """Whether a job has started, and has neither ended nor been cancelled."""
         return self._job is not None
 
     def start(self, work: Callable[[Progress], Any], then: Callable[[Any], object]) -> None:
@@ -62,6 +63,7 @@ class BackgroundTask(QObject):
         threading.Thread(target=run, name="task").start()
 
     def cancel(self) -> None:
+        """Drop the job's result. Its thread ends at its next report of progress."""
         if self._job:
             self._job.set()
             self._job = None

@@ -18,6 +18,8 @@ STYLE_FOLDER = Path(__file__).parent / "style"
 
 @dataclass(frozen=True)
 class Colors:
+    """One theme's colours, as #rrggbb. The style sheet refers to them by these names."""
+
     window: str
     card: str
     well: str  # a hollow in a card, such as a bar's track
@@ -106,6 +108,7 @@ def apply_theme(window: QWidget) -> None:
 
 
 def preferences() -> QSettings:
+    """The app's own settings, in app.ini in the data folder."""
     return QSettings(str(data_folder() / "app.ini"), QSettings.Format.IniFormat)
 
 

@@ -1,4 +1,4 @@
-"""The main window: it moves between screens, puts the engine's questions, and closes safely."""
+"""The main window: it moves between screens, asks the engine's questions, and closes safely."""
 
 from PySide6.QtCore import QEvent, QObject, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QIcon, QKeyEvent
@@ -28,6 +28,8 @@ PAGE_OF = {"calibration": "Calibrate", "control": "Control", "test": "Test"}
 
 
 class MainWindow(QMainWindow):
+    """The sidebar, the pages and the banner, which all share one `AppState`."""
+
     def __init__(self) -> None:
         super().__init__()
         self.setWindowTitle("Occipita")
@@ -60,7 +62,7 @@ class MainWindow(QMainWindow):
         self._activity: str | None = None
         self._had_screen, self._could_start = True, False
         self._outage = ""  # the alarm's text, if a fault that may pass raised it
-        self._in_control = False  # the work in hand has got as far as decoding
+        self._in_control = False  # the current session has begun decoding
         self.leaving = False
         self.connect_page.repeated.connect(self.check.refresh_when_good)
         state.connected.connect(self._make_room)
@@ -75,17 +77,19 @@ class MainWindow(QMainWindow):
 
     @property
     def page(self) -> AppPage:
+        """The page that is showing."""
         page = self._stack.currentWidget()
         assert isinstance(page, AppPage)
         return page
 
     def go(self, title: str) -> None:
+        """Show the page `title`, and focus its main action."""
         self._stack.setCurrentWidget(self._pages[title])
         self.sidebar.mark(title)
         self.page.take_focus()
 
     def leave(self) -> None:
-        """Close with no more questions, once what is in hand has been saved."""
+        """Close without asking, once the current session has been saved."""
         self.leaving = True
         self.close()
 
@@ -100,9 +104,11 @@ class MainWindow(QMainWindow):
         return False
 
     def showEvent(self, event: QEvent) -> None:
+        """Focus the page's main action, which cannot be done while it is hidden."""
         self.page.take_focus()
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        """Ask first during a session, and stay open until the engine has saved and ended."""
         state = self.state
         if state.activity and not self.leaving:
             event.ignore()

@@ -43,7 +43,10 @@ def check_output(folder: Path) -> None:
 
 
 def check_replay_output(folder: Path, overwrite: bool = False) -> None:
-    """The same for a replay. `overwrite` gives up only what another replay could make again."""
+    """Refuse a folder in which a replay would replace something.
+
+    `overwrite` allows an earlier replay's results to go, but never a session or a profile.
+    """
     check_writable(folder)
     if _first_of(folder, "session.xdf", "manifest.json"):
         raise UserError(f"{folder} is a session or a profile. Choose another output folder.")
@@ -52,7 +55,7 @@ def check_replay_output(folder: Path, overwrite: bool = False) -> None:
 
 
 def name_of_paradigm(source: str | Path | None) -> str | None:
-    """What reports call a preset or a file. A file's folder would give away the user's name."""
+    """A preset's or a file's name for reports, without the folder, which may name the user."""
     return Path(source).name.removesuffix(".toml") if source else None
 
 
@@ -147,6 +150,7 @@ class Results:
         return summary
 
     def close(self) -> None:
+        """Close the files with no summary or report. It may be called more than once."""
         for file in (self._spool, self._windows_csv, self._commands_csv, self._selections_csv):
             file.close()
 

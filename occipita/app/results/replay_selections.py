@@ -8,7 +8,7 @@ from occipita.communication.board import Utterance
 from occipita.communication.interpreter import Interpreter
 from occipita.core.recording import Command
 
-SAME_S = 1.0  # commands for one target that are this close are one choice
+MATCH_S = 1.0  # commands for one target that are this close are one choice
 
 Identity = tuple[float, str, str]
 
@@ -20,14 +20,16 @@ def as_recorded(
     outcomes: dict[Identity, Outcome] = {_identity(command): "sent" for command in sent}
     outcomes |= _outcomes(records)
     acting = [command for command in chosen if command.kind != "release"]
-    spare = sorted(outcomes.keys() - set(map(_identity, acting)))
+    unmatched = sorted(outcomes.keys() - set(map(_identity, acting)))
     selections = []
     for command in acting:
         identity = time_s, label, kind = _identity(command)
         if identity not in outcomes:  # another version may decide a little sooner or later
-            near = (s for s in spare if s[1:] == (label, kind) and abs(s[0] - time_s) <= SAME_S)
-            if twin := next(near, None):
-                spare.remove(identity := twin)
+            near = (
+                s for s in unmatched if s[1:] == (label, kind) and abs(s[0] - time_s) <= MATCH_S
+            )
+            if match := next(near, None):
+                unmatched.remove(identity := match)
         selections.append(Selection(command, outcomes.get(identity, "unsent")))
     return selections
 

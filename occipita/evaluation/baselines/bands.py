@@ -64,11 +64,12 @@ def _inside_window(low_hz: float, samples: int) -> Floats:
 
 
 def apply_matrix(eeg: Floats, matrix: Floats) -> Floats:
-    """`eeg @ matrix` as one product, which is many times faster than a stack of small ones."""
+    """`eeg @ matrix` as one product, which is much faster than a stack of small ones."""
     return (eeg.reshape(-1, eeg.shape[-1]) @ matrix).reshape(*eeg.shape[:-1], -1)
 
 
 def centre(eeg: Floats) -> Floats:
+    """Subtract the mean over the last axis, which is time."""
     return eeg - eeg.mean(axis=-1, keepdims=True)
 
 

@@ -28,8 +28,10 @@ IDLE_QUANTILE = 0.75
 
 
 class Matcher(Protocol):
+    """A classical method: it scores each target, and has no idle class."""
+
     def match(self, windows: Windows) -> Floats:
-        """How like each target (n, targets) the windows are. NaN where the method cannot say."""
+        """Each window's similarity to each target (n, targets). NaN if it needs a missing phase."""
         ...
 
 
@@ -43,6 +45,7 @@ class FBCCA:
         self._sines = [orthonormal(centre(references(line, windows.eeg.shape[-1]))) for line in hz]
 
     def match(self, windows: Windows) -> Floats:
+        """Σ_b w_b ρ_b² (n, targets), where ρ_b is band b's top canonical correlation with sines."""
         total = np.zeros((len(windows), len(self._sines)))
         for band in self._bands:
             basis = orthonormal(band.filter(windows).eeg)
@@ -59,6 +62,7 @@ class ITCCA:
         self._templates, self._targets = Templates(self._band.filter(windows), labels, hz), len(hz)
 
     def match(self, windows: Windows) -> Floats:
+        """The top canonical correlation (n, targets) with each template. NaN with no phase."""
         total, eeg = np.full((len(windows), self._targets), np.nan), self._band.filter(windows).eeg
         for rows, templates in self._templates.by_start(windows):
             cross = orthonormal(eeg[rows])[:, None] @ orthonormal(templates).mT
@@ -89,6 +93,7 @@ class ETRCA:
             self.filters.append(np.concatenate(filters))
 
     def match(self, windows: Windows) -> Floats:
+        """Σ_b w_b corr(W_b X, W_b T_k) (n, targets), for filters W and templates T_k."""
         total = _zero_where_phase_known(windows, self._targets)
         for band, means, filters in zip(self._bands, self._templates, self.filters, strict=True):
             seen = _unit(filters @ band.filter(windows).eeg)
@@ -135,6 +140,7 @@ class TDCA:
         return _top_filters(between, ridge(within, self._shrinkage), COMPONENTS)
 
     def match(self, windows: Windows) -> Floats:
+        """Σ_b w_b corr (n, targets) of the augmented, filtered window with each template."""
         total = _zero_where_phase_known(windows, len(self._sines))
         for band, own, filters in zip(self._bands, self._templates, self._filters, strict=True):
             filtered = filters @ _advanced(band.filter(windows).eeg)
@@ -179,6 +185,7 @@ class Classical:
         self._level, self._spread = np.quantile(null, IDLE_QUANTILE), null.std() + 1e-6
 
     def scores(self, windows: Windows) -> Floats:
+        """(match - idle level) / spread, as (n, targets + 1). Idle is last, and scores 0."""
         above_idle = np.nan_to_num((self._match(windows) - self._level) / self._spread)
         return np.pad(above_idle, ((0, 0), (0, 1)))
 

@@ -18,11 +18,11 @@ from occipita.decoder.signal import RATE_HZ
 from occipita.evaluation.baselines.windows import EARLIER, UNKNOWN, Windows
 from occipita.paradigm import Paradigm
 
-NEVER = -30.0  # the log-score of a class that the estimator rules out, or never saw
+RULED_OUT = -30.0  # the log-score of a class that the estimator rules out, or never saw
 
 
 class PluginError(UserError):
-    """A fault in the researcher's own code. It stops the study, so that they can mend it."""
+    """A fault in the researcher's own code. It stops the study, so that they can fix it."""
 
 
 def find_factory(name: str) -> Callable[..., Any]:
@@ -40,7 +40,7 @@ def find_factory(name: str) -> Callable[..., Any]:
 
 
 def source_of(name: str) -> list[str]:
-    """The name and a digest of its file, so that an edit is never met by cached results."""
+    """The plug-in's name and its file's digest, so that an edit invalidates cached results."""
     where = name.rpartition(":")[0]
     path = where if where.endswith(".py") else getattr(sys.modules.get(where), "__file__", None)
     return [name, sha256(Path(path).read_bytes()).hexdigest() if path else ""]
@@ -69,12 +69,14 @@ class Plugin:
         self._classes = len(paradigm.classes)
 
     def scores(self, windows: Windows) -> Floats:
+        """Log-scores (n, classes). Raises PluginError if the estimator's are not usable."""
+
         def ask(method: str) -> Floats:
             answer = getattr(self._estimator, method)
             return np.asarray(_call(answer, windows.eeg.copy(), **_context(windows)))
 
         if hasattr(self._estimator, "predict_proba"):
-            seen = np.log(np.maximum(ask("predict_proba"), np.exp(NEVER)))
+            seen = np.log(np.maximum(ask("predict_proba"), np.exp(RULED_OUT)))
         elif hasattr(self._estimator, "decision_function"):
             seen = ask("decision_function")
             seen = np.outer(seen, [-0.5, 0.5]) if seen.ndim == 1 else seen
@@ -85,7 +87,7 @@ class Plugin:
                 f"A plug-in must give a finite score for each of {len(windows)} windows and "
                 f"{len(self._seen)} classes. It gave NaN, infinity or the shape {seen.shape}."
             )
-        scores = np.repeat(seen.min(axis=1, keepdims=True) + NEVER, self._classes, axis=1)
+        scores = np.repeat(seen.min(axis=1, keepdims=True) + RULED_OUT, self._classes, axis=1)
         scores[:, self._seen] = seen
         return scores
 

@@ -35,13 +35,15 @@ class Windows:
 
 
 class Classifier(Protocol):
+    """A fitted model that scores each window on its own."""
+
     def scores(self, windows: Windows) -> Floats:
         """Log-scores (n, targets + 1). Idle is last."""
         ...
 
 
 def fill_dead_channels(signal: Signal) -> Signal:
-    """Put the mean of the other electrodes in a dead one's place."""
+    """Replace each NaN with the mean of the other electrodes at that sample."""
     dead = np.isnan(signal.eeg)
     live = (~dead).sum(axis=1, keepdims=True)
     mean = np.nansum(signal.eeg, axis=1, keepdims=True) / np.where(live, live, np.nan)
@@ -77,6 +79,7 @@ class WindowScorer:
         self._past: Signal | None = None
 
     def feed(self, signal: Signal) -> Floats:
+        """Log-scores (steps, classes) for whole steps of signal. A window with a gap gets zeros."""
         scores = np.zeros((len(signal) // STEP, self._classes))
         past = self._past or signal[:0]
         whole = Signal(

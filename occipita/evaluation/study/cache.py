@@ -27,12 +27,13 @@ NOT_IN_DIGEST = (
 
 
 def digest(*parts: object) -> str:
+    """A cache key: 32 hex digits of the SHA-256 of the parts as JSON."""
     return sha256(to_json(parts)).hexdigest()[:32]
 
 
 @cache
 def code_digest() -> str:
-    """Changes with the package's code and models, so that an edit is never met by old results."""
+    """A digest of the package's code and models, so that an edit invalidates cached results."""
     root, total = Path(occipita.__file__).parent, sha256()
     for path in sorted(root.rglob("*")):
         name = path.relative_to(root).as_posix()
@@ -49,12 +50,14 @@ class Cache:
         make_private_folder(folder)
 
     def result(self, key: str) -> dict[str, Any] | None:
+        """The JSON stored under `key`, or None."""
         try:
             return json.loads((self._folder / f"{key}.json").read_bytes())
         except OSError, ValueError:
             return None
 
     def weights(self, key: str) -> dict[str, np.ndarray] | None:
+        """The arrays stored under `key`, by name, or None."""
         try:
             with (self._folder / f"{key}.npz").open("rb") as file:
                 return dict(np.load(file))
@@ -62,9 +65,11 @@ class Cache:
             return None
 
     def keep_result(self, key: str, result: dict[str, Any]) -> None:
+        """Store `result` as <key>.json, replacing any earlier one."""
         self._write(f"{key}.json", lambda file: file.write(json.dumps(result).encode()))
 
     def keep_weights(self, key: str, weights: dict[str, Any]) -> None:
+        """Store the arrays as <key>.npz, replacing any earlier ones."""
         self._write(f"{key}.npz", lambda file: np.savez(file, **weights))
 
     def _write(self, name: str, fill: Callable[[IO[bytes]], object]) -> None:

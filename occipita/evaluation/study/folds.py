@@ -18,6 +18,8 @@ Rows = tuple[int, ...]
 
 @dataclass(frozen=True)
 class Fold:
+    """One division of a person's trials into training, test and validation sets."""
+
     split: str  # folds with the same split are pooled
     train: Rows
     test: Rows

@@ -16,7 +16,7 @@ BUILT_IN = (*MATCHERS, *NETWORKS, *PRODUCT, TEGAN_HEAD)
 
 @dataclass(frozen=True)
 class DecoderSpec:
-    """`[tegan+]method[/strategy]`."""
+    """A decoder's name, `[tegan+]method[/strategy]`, in parts. `extended` means `tegan+`."""
 
     name: str
     method: str
@@ -25,6 +25,7 @@ class DecoderSpec:
 
     @classmethod
     def named(cls, name: str) -> DecoderSpec:
+        """Split a name into its parts, without checking them."""
         method, _, strategy = name.removeprefix("tegan+").partition("/")
         return cls(name, method, name.startswith("tegan+"), strategy)
 
@@ -37,6 +38,7 @@ class DecoderSpec:
 
     @property
     def source_stage(self) -> str:
+        """The key, in `Training`, of the stage that runs on the other people."""
         return "tegan_others" if self.pretrained == "tegan" else "pretrain"
 
     @property
@@ -55,6 +57,7 @@ class DecoderSpec:
         return "product" if self.method in PRODUCT else self.name
 
     def check(self, plugins: Collection[str]) -> None:
+        """Raise ValueError, with advice, if a part is unknown or the parts do not go together."""
         known = [*BUILT_IN, *plugins]
         if self.method not in known:
             close = get_close_matches(self.method, known, n=1)

@@ -46,18 +46,23 @@ class TorchClassifier:
     logits: Callable[[Tensor], Tensor]
 
     def scores(self, windows: Windows) -> Floats:
+        """Log-probabilities (n, classes), computed in batches."""
         return _run(lambda eeg: self.logits(eeg).log_softmax(dim=1), windows.eeg)
 
 
 @dataclass(frozen=True)
 class WindowExtender:
-    """A person's input filter, and then their generator. It reads `samples` of EEG."""
+    """TEGAN's data extension: a person's input filter, then their generator.
+
+    It reads `samples` of EEG: a window, and the input filter's history.
+    """
 
     tegan: Pair
     taps: Tensor  # (channels, electrodes, order + 1)
     samples: int
 
     def extend(self, windows: Windows) -> Windows:
+        """Generated windows of twice the length, with their starts in the flicker."""
         eeg = _run(lambda eeg: self.tegan.generator(self._filtered(eeg))[0], windows.eeg)
         start = windows.start + self.taps.shape[-1] - 1
         return Windows(eeg, np.where(windows.start == UNKNOWN, UNKNOWN, start))
@@ -72,10 +77,13 @@ class WindowExtender:
 
 @dataclass(frozen=True)
 class ExtendedClassifier:
+    """A classifier that was trained on TEGAN's extended windows, behind that extender."""
+
     extender: WindowExtender
     classifier: Classifier
 
     def scores(self, windows: Windows) -> Floats:
+        """Extend the windows, and give their log-scores (n, classes)."""
         return self.classifier.scores(self.extender.extend(windows))
 
 

@@ -55,12 +55,14 @@ STYLE = {
 
 @contextmanager
 def style() -> Iterator[None]:
+    """Apply `STYLE` over Matplotlib's defaults, whatever the user's own settings."""
     with styles.context(["default", STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # text stays text, and the viewer has the fonts
         yield
 
 
 def svg_of(figure: Figure) -> bytes:
+    """The figure as SVG, with no date, so that equal results give equal files."""
     file = io.BytesIO()
     figure.savefig(file, format="svg", metadata={"Date": None})
     return file.getvalue()
@@ -192,6 +194,7 @@ def alignment(mmd: pd.DataFrame, tsne: Mapping[str, Any] | None) -> Figure:
 
 
 def snr(table: pd.DataFrame) -> Figure:
+    """Bars of each person's SNR in dB, at the fundamental and the second harmonic."""
     figure, axes = _grid(1, 1, 2.1)
     axis, places = axes[0, 0], np.arange(len(table))
     bars = [

@@ -12,6 +12,8 @@ from occipita.paradigm import FLICKER, IDLE, Paradigm, Stimulus, Target
 
 @dataclass(frozen=True)
 class PublicSet:
+    """A data set's class in MOABB, and the paradigm that its paper describes."""
+
     moabb_class: str
     paradigm: Paradigm
     trial_s: float  # from the start of MOABB's annotation
@@ -65,6 +67,7 @@ PUBLIC_SETS = {
 
 
 def subjects_of(name: str) -> list[str]:
+    """The subject numbers of a key of `PUBLIC_SETS`, as text. It needs MOABB."""
     return [str(subject) for subject in _dataset(name).subject_list]
 
 

@@ -62,6 +62,8 @@ COLUMNS = {
 
 
 class Report:
+    """A finished study's tables and notes. The figures are drawn when it is written."""
+
     def __init__(self, outcome: StudyOutcome) -> None:
         self._outcome, self._pools = outcome, tables.pools_of(outcome)
         self.results = tables.results_table(self._pools)
@@ -81,6 +83,7 @@ class Report:
         self._figures: dict[str, bytes] = {}
 
     def write(self, folder: Path) -> None:
+        """Write `FILES` in `folder`, and remove an earlier study's tables and figures."""
         html = self._page()
         (folder / "figures").mkdir(parents=True, exist_ok=True)
         for name, rows in self._tables.items():

@@ -51,6 +51,8 @@ class Cell:
 
 @dataclass(frozen=True)
 class StudyOutcome:
+    """Every planned fold's result, with the people and the paradigm that it came from."""
+
     study: Study
     paradigm: Paradigm
     people: list[StudyPerson]
@@ -67,7 +69,10 @@ def run_study(
     cache: Path | None = None,
     progress: Progress = silent,
 ) -> StudyOutcome:
-    """`dask` is a scheduler's address. Each fold is cached as it ends, so a stopped run resumes."""
+    """Run every fold, here or on the Dask scheduler at `dask`.
+
+    Each fold is cached as it ends, so a stopped run resumes.
+    """
     for plugin in study.plugins.values():
         find_factory(plugin)
     store = Cache(cache or cache_folder() / "studies")

@@ -45,6 +45,8 @@ class Data(Section):
 
 @dataclass(frozen=True)
 class StudyPerson:
+    """One person's preprocessed trials, over all their recordings."""
+
     name: str
     trials: list[Trial]  # in order of time
     last_recording: Recording | None  # what a replay runs over
@@ -63,6 +65,7 @@ class Cohort:
 
 
 def open_cohort(data: Data) -> Cohort:
+    """List the people of `data.source` and settle their paradigm. Trials are loaded later."""
     if data.source == SIMULATED:
         return _simulated(data)
     return _public(data) if data.source in PUBLIC_SETS else _folder(data)

@@ -55,6 +55,7 @@ class StageChanges(Section):
     prior_weight: float | None = Field(default=None, ge=0)
 
     def of(self, stage: TrainingStage) -> TrainingStage:
+        """`stage`, with the values that are set here in place of its own."""
         return replace(stage, **self.model_dump(exclude_none=True))
 
 
@@ -72,6 +73,7 @@ class Training(Section):
 
     @property
     def settings(self) -> TrainingSettings:
+        """The recipe's settings, with any change of dropout."""
         recipe = RECIPES[self.recipe]
         return recipe if self.dropout is None else replace(recipe, dropout=self.dropout)
 
@@ -86,6 +88,8 @@ class Training(Section):
 
 
 class Experiment(Section):
+    """One [[experiments]] table: decoders and window lengths to compare under one protocol."""
+
     name: str = Field(min_length=1, max_length=100)
     decoders: Annotated[tuple[str, ...], Listed, Distinct] = Field(min_length=1)
     protocol: Literal["blocks", "trials", "shares", "person", "replay"] = "blocks"
@@ -131,6 +135,8 @@ class Experiment(Section):
 
 
 class Study(Section):
+    """A whole study file. Each experiment inherits [training], and may override its keys."""
+
     title: str = Field(default="Study", max_length=200)
     seed: int = Field(default=0, ge=0)
     data: Data = Data()
@@ -162,6 +168,7 @@ class Study(Section):
 
 
 def study_presets() -> list[str]:
+    """The names of the studies that come with the package, in alphabetical order."""
     return sorted(path.stem for path in PRESETS.glob("*.toml"))
 
 

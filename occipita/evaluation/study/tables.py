@@ -29,15 +29,18 @@ class Pool:
     results: list[Result]
 
     def confusions(self) -> dict[str, Ints]:
+        """Window counts (cued, decoded) summed over the folds, for each timing."""
         timings = self.results[0].get("confusion", ())
         return {t: np.sum([r["confusion"][t] for r in self.results], axis=0) for t in timings}
 
     @property
     def skipped(self) -> str | None:
+        """Why the first skipped fold was skipped, or None if all ran."""
         return next((result["skipped"] for result in self.results if "skipped" in result), None)
 
 
 def pools_of(outcome: StudyOutcome) -> list[Pool]:
+    """Group the folds by experiment, decoder, window, split and person."""
     pools: dict[tuple[Any, ...], Pool] = {}
     for cell, result in outcome.results:
         names = {
@@ -54,6 +57,7 @@ def pools_of(outcome: StudyOutcome) -> list[Pool]:
 
 
 def skipped_notes(pools: list[Pool]) -> list[str]:
+    """A sentence for each decoder and reason, naming the people that it was skipped for."""
     people = defaultdict(list)
     for pool in pools:
         if pool.skipped:

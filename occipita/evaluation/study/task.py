@@ -16,6 +16,8 @@ from occipita.paradigm import Paradigm
 
 @dataclass(frozen=True)
 class Task:
+    """The settings of one training run, and the rule for cutting trials into windows."""
+
     paradigm: Paradigm  # with the window's length
     training: Training
     onset_only: bool  # learn from, and test, only each trial's first window
@@ -27,6 +29,7 @@ class Task:
 
     @property
     def samples(self) -> int:
+        """The window's length at the decoder's rate, `RATE_HZ`."""
         return round(self.paradigm.window_s * RATE_HZ)
 
     def ends(self, trial: Trial) -> Ints:

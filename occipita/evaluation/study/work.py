@@ -48,7 +48,7 @@ from occipita.paradigm.events import cues_of
 Result = dict[str, Any]
 """A decoder's outcome on a fold, in JSON's types. It has "skipped" if the decoder cannot apply."""
 
-_ALONE = threading.Lock()
+_TORCH_LOCK = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,7 @@ class Work:
     embed: bool = False
 
     def run(self) -> dict[str, Result]:
+        """Fit and test each decoder, and give the results by name, with their processor seconds."""
         results = {}
         with repeatable():
             for decoder in self.decoders:
@@ -206,7 +207,11 @@ def repeatable() -> Iterator[None]:
 
     Sums are then taken in one order, and a result is the same whichever worker computes it.
     """
-    with _ALONE, threadpool_limits(1), torch.backends.cudnn.flags(enabled=True, deterministic=True):
+    with (
+        _TORCH_LOCK,
+        threadpool_limits(1),
+        torch.backends.cudnn.flags(enabled=True, deterministic=True),
+    ):
         threads = torch.get_num_threads()
         torch.set_num_threads(1)
         try:

@@ -28,6 +28,8 @@ ANY_STREAM = ("Whichever appears", None)
 
 
 class Found(NamedTuple):
+    """An EEG stream that a search found, with its text in the list."""
+
     address: str
     text: str
     channels: tuple[str, ...]
@@ -56,6 +58,8 @@ def _search_here(lab_network: bool) -> list[Found]:
 
 
 class AmplifierForm(QWidget):
+    """Chooses the kind of amplifier and, for LSL, the stream and its channels' names."""
+
     def __init__(self, task: BackgroundTask) -> None:
         super().__init__()
         self.kind, self.stream = Segments(KINDS), Choice([ANY_STREAM])
@@ -77,7 +81,7 @@ class AmplifierForm(QWidget):
         task.busy_changed.connect(self._show_state)
 
     def choices(self) -> dict[str, Any]:
-        """Its fields of a Setup."""
+        """The amplifier's fields of a `Setup`, as chosen now."""
         streamed = self.kind.value == "stream"
         return {
             "amplifier": self.kind.value,
@@ -87,6 +91,7 @@ class AmplifierForm(QWidget):
         }
 
     def restore(self, setup: Setup) -> None:
+        """Fill the form from a saved set-up, even if its stream is not running."""
         self.kind.choose(setup.amplifier)
         self.stream.choose(setup.stream, setup.stream)
         self.lab_network.setChecked(setup.lab_network)
@@ -94,14 +99,17 @@ class AmplifierForm(QWidget):
         self._show_state()
 
     def want(self, electrodes: Sequence[str]) -> None:
+        """Set the paradigm's electrodes, which the chosen stream is checked for."""
         self._wanted = electrodes
         self._show_state()
 
     def search(self) -> None:
+        """Look for streams in the background, and then list them."""
         lab_network = self.lab_network.isChecked()
         self._task.start(lambda _: search(lab_network), self._list)
 
     def showEvent(self, event: QShowEvent) -> None:
+        """Search again each time that the page is opened."""
         if not event.spontaneous():
             QTimer.singleShot(100, self, self._search_if_shown)
 

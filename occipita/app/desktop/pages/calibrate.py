@@ -28,6 +28,8 @@ GUIDANCE = (
 
 
 class CalibratePage(AppPage):
+    """Shows one of three views: the trials, the training, or the verdict."""
+
     title = "Calibrate"
 
     def __init__(self, state: AppState, banner: Banner) -> None:
@@ -65,6 +67,7 @@ class CalibratePage(AppPage):
         self.verdict.dropped.connect(self._drop)
 
     def reload(self) -> None:
+        """Show the buttons for before, during or after a calibration."""
         running = self.state.activity == "calibration"
         shown = self._during if running else self._after if self.profile else self._before
         for button in (*self._before, *self._during, *self._after):
@@ -75,6 +78,7 @@ class CalibratePage(AppPage):
             self._look_for_unfinished()
 
     def refresh(self) -> None:
+        """Choose the view for the engine's phase, and update it."""
         state, view = self.state, self.state.snapshot
         for button in self._before:
             button.setEnabled(state.can_start)

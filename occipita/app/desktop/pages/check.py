@@ -21,11 +21,13 @@ if TYPE_CHECKING:
 
 TONES: dict[str, Tone] = {"good": "good", "unknown": "muted", "flat": "bad", "railed": "bad"}
 FINDING_TONES: dict[str, Tone] = {"ok": "good", "warn": "warn", "fail": "bad"}
-STEADY_CHECKS = 3  # good ones running, before "Same as last time" goes on by itself
+STEADY_CHECKS = 3  # consecutive good checks before "Same as last time" goes on by itself
 DISPLAY_HINT = "Measures the refresh rate, with no flicker."
 
 
 class CheckPage(AppPage):
+    """Rates each electrode once a second, beside the traces and the spectrum."""
+
     title = "Check"
 
     def __init__(self, state: AppState, banner: Banner) -> None:
@@ -59,9 +61,11 @@ class CheckPage(AppPage):
         self._auto_refresh, self._steady = True, 0
 
     def hideEvent(self, event: object) -> None:
+        """Leaving the page cancels an automatic refresh of the profile."""
         self._auto_refresh = False
 
     def reload(self) -> None:
+        """Clear the last amplifier's results while none is connected."""
         if self.state.snapshot.amplifier is None:
             self.head.show_electrodes([Electrode(n, "muted") for n in self.state.paradigm.channels])
             self.verdict.say("Waiting for the signal…", "muted")
@@ -71,6 +75,7 @@ class CheckPage(AppPage):
             self._poor = []
 
     def refresh(self) -> None:
+        """Update the buttons, the hint and the traces."""
         state, view = self.state, self.state.snapshot
         free = state.can_start and not self._display_task.busy
         for button in (self.next_button, self.impedance_button, self.display_button):

@@ -32,6 +32,8 @@ AMPLIFIERS = {"stream": "LSL stream", "irecorder": "iRecorder W32", "simulated":
 
 
 class ConnectPage(AppPage):
+    """The set-up form. Connecting saves the set-up and starts an engine."""
+
     title = "Connect"
     needs_engine = False
     repeated = Signal()  # "Same as last time" was chosen
@@ -83,6 +85,7 @@ class ConnectPage(AppPage):
         self.paradigm.currentIndexChanged.connect(self._show_paradigm)
 
     def reload(self) -> None:
+        """List the participants and monitors again. The buttons are off during a session."""
         state = self.state
         free = state.activity is None
         self.connect_button.setEnabled(free)
@@ -103,6 +106,7 @@ class ConnectPage(AppPage):
             self.banner.fail(str(error))
 
     def event(self, event: QEvent) -> bool:
+        """Reload when the window becomes active."""
         if event.type() == QEvent.Type.WindowActivate:  # folders may have been changed meanwhile
             self.reload()
         return super().event(event)

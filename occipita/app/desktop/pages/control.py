@@ -67,6 +67,7 @@ class ControlSettings(QWidget):
         self._loading = False
 
     def reload(self) -> None:
+        """Show the participant's set-up, without sending it back as a change."""
         setup, self._loading = self._state.setup, True
         self.budget.setValue(setup.budget_per_min)
         self.repeat.choose(setup.repeat_s, f"Every {setup.repeat_s:g} s while held")
@@ -112,6 +113,8 @@ class ControlSettings(QWidget):
 
 
 class HealthStrip(QWidget):
+    """A row of figures: decoding delay, frame timing, signal gaps, provider and recording."""
+
     def __init__(self) -> None:
         super().__init__()
         names = "Decoding delay", "Screen", "Dropped frames", "Signal gaps", "Runs on", "Recording"
@@ -120,6 +123,7 @@ class HealthStrip(QWidget):
         self.setLayout(row(*((each, 1) for each in figures)))
 
     def show_health(self, health: Health) -> None:
+        """Update the figures, in a warning colour for slow decoding or a gap."""
         slow = (health.latency_ms or 0) > SLOW_MS or health.skipped_s > 0
         self.latency.say(figure(health.latency_ms, "{:.1f} ms"), "warn" if slow else "text")
         self.rate.say(figure(health.refresh_hz, "{:.2f} Hz"))
@@ -135,6 +139,8 @@ class HealthStrip(QWidget):
 
 
 class ControlPage(AppPage):
+    """Starts and stops live control, and lists the commands that were sent."""
+
     title = "Control"
 
     def __init__(self, state: AppState, banner: Banner) -> None:
@@ -163,6 +169,7 @@ class ControlPage(AppPage):
         state.reported.connect(self._reported)
 
     def reload(self) -> None:
+        """Show the saved settings, and the buttons for running or stopped control."""
         state, running = self.state, self.state.activity == "control"
         self.start_button.setVisible(not running)
         self.pause_button.setVisible(running)
@@ -172,6 +179,7 @@ class ControlPage(AppPage):
         self.gaze.setEnabled(running)
 
     def refresh(self) -> None:
+        """Update the evidence bars, the traces and the health figures."""
         state, view, paradigm = self.state, self.state.snapshot, self.state.paradigm
         self.start_button.setEnabled(state.can_start)
         self.health.show_health(view.health)

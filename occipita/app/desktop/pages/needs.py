@@ -69,6 +69,7 @@ class NeedsPage(AppPage):
         return Board(self._phrasebook, board_labels(self.state.paradigm)).view
 
     def reload(self) -> None:
+        """Swap the buttons and, while the board is stopped, read the participant's phrases."""
         self.start_button.setVisible(not self.running)
         self.pause_button.setVisible(self.running)
         self.stop_button.setVisible(self.running)
@@ -78,6 +79,7 @@ class NeedsPage(AppPage):
             self._phrasebook = participant.phrasebook() if participant else Phrasebook()
 
     def refresh(self) -> None:
+        """Draw the board's current captions, with each target's evidence."""
         state, view, board = self.state, self.state.snapshot, self.board
         self.start_button.setEnabled(state.can_start or state.activity == "control")
         if not self.running and state.activity == "control":

@@ -27,7 +27,7 @@ class AppPage(QWidget):
         state.changed.connect(self._update_if_shown)
 
     def arrange(self, actions: tuple[Button, ...], *body: Item) -> None:
-        """The last action that can be used is where the keyboard starts."""
+        """Lay the page out. The keyboard focus starts on the last usable one of `actions`."""
         self._actions = actions
         heading = column(Label(self.title, "title"), self.hint, gap=0)
         header = row((heading, 1), *actions, gap=8)
@@ -36,6 +36,7 @@ class AppPage(QWidget):
         self.setLayout(column(header, *body))
 
     def new_task(self) -> BackgroundTask:
+        """A background task whose errors are shown in the banner."""
         task = BackgroundTask(self)
         task.failed.connect(self.banner.fail)
         return task
@@ -50,6 +51,7 @@ class AppPage(QWidget):
         self.hint.setText(text)
 
     def take_focus(self) -> None:
+        """Focus the last action that is visible and enabled, or else the page."""
         usable = [each for each in self._actions if each.isVisible() and each.isEnabled()]
         (usable[-1] if usable else self).setFocus()
 
@@ -60,10 +62,12 @@ class AppPage(QWidget):
         """Called for each snapshot, while shown."""
 
     def showEvent(self, event: QShowEvent) -> None:
+        """Catch up, since a hidden page is not updated."""
         self.reload()
         self.refresh()
 
     def draw_traces(self, traces: TracesPlot) -> None:
+        """Plot the engine's latest EEG, or nothing if no samples are arriving."""
         engine, view = self.state.engine, self.state.snapshot
         if not (engine and view.health.streaming) or view.phase == "connecting":
             traces.show_nothing()  # old traces would pass for live ones
@@ -81,7 +85,7 @@ class AppPage(QWidget):
 
 
 class ProfileChoice(Choice):
-    """The participant's profiles. Choosing one makes it the session's."""
+    """The participant's profiles. Choosing one saves it in the set-up."""
 
     def __init__(self, state: AppState) -> None:
         super().__init__()

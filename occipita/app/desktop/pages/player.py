@@ -45,6 +45,8 @@ KEY = "Bands are cues, dots are commands, crosses are wrong ones. Arrow keys see
 
 
 class Player(QStackedWidget):
+    """Decodes a recording in the background, and plays its evidence, EEG and commands."""
+
     def __init__(self, loading: BackgroundTask, exporting: BackgroundTask, banner: Banner) -> None:
         super().__init__()
         self.options_button = Button("Decode with…", self._edit_options)
@@ -95,6 +97,7 @@ class Player(QStackedWidget):
     def open_file(
         self, path: Path, profiles: Sequence[Entry], decoded: Replay | None, participant: str | None
     ) -> None:
+        """Show the recording at `path`, and decode it unless `decoded` is given."""
         self.close_file()
         self._participant = participant
         self.path, self._profiles, self._options = path, profiles, {}
@@ -107,11 +110,13 @@ class Player(QStackedWidget):
         self._decode(self._options, decoded)
 
     def close_file(self) -> None:
+        """Stop decoding and playing, and free the recording's memory."""
         self._loading.cancel()
         self._pause()
         self.replay, self._eeg = None, np.empty((0, 0))
 
     def toggle(self) -> None:
+        """Play or pause. At the end, playing starts again from the beginning."""
         if self._timer.isActive():
             self._pause()
         elif self.replay:
@@ -121,6 +126,7 @@ class Player(QStackedWidget):
             self._timer.start()
 
     def seek(self, time_s: float) -> None:
+        """Show the moment `time_s` from the first sample, clipped to the recording."""
         if (replay := self.replay) is None:
             return
         steps, paradigm, duration_s = replay.steps, replay.paradigm, replay.recording.duration_s
@@ -155,6 +161,7 @@ class Player(QStackedWidget):
         self._exporting.start(save, lambda _: self._banner.tell(f"Saved in {folder}.", offer=offer))
 
     def hideEvent(self, event: object) -> None:
+        """Pause when another page is shown."""
         self._pause()
 
     def _pause(self) -> None:

@@ -35,6 +35,8 @@ if TYPE_CHECKING:
 
 
 class ReviewPage(AppPage):
+    """Shows either a participant's sessions and profiles, or the player."""
+
     title = "Review"
     needs_engine = False
 
@@ -87,6 +89,7 @@ class ReviewPage(AppPage):
         self.reload()
 
     def reload(self) -> None:
+        """Show the current view's buttons and, for the lists, read the folders again."""
         path = self.player.path if self._views.currentWidget() is self.player else None
         for button in self._player_actions:
             button.setVisible(path is not None)

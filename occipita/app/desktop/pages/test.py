@@ -35,7 +35,7 @@ RESULTS = {
 
 
 class Scores(QWidget):
-    """The four figures of an online run."""
+    """The figures of a cued run: hits, wrong commands, response time, false commands and ITR."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -45,6 +45,7 @@ class Scores(QWidget):
         self.setLayout(row(*((each, 1) for each in figures)))
 
     def show_performance(self, result: Performance) -> None:
+        """Update the figures, with a dash for any that has no trials behind it."""
         self.hits.say(f"{result.hits} of {result.trials}" if result.trials else UNKNOWN)
         self.wrong.say(str(result.wrong) if result.trials else UNKNOWN)
         self.response.say(figure(result.response_s, "{:.2f} s"))
@@ -53,6 +54,8 @@ class Scores(QWidget):
 
 
 class TestPage(AppPage):
+    """Runs a cued test, and scores it as each trial ends."""
+
     title = "Test"
 
     def __init__(self, state: AppState, banner: Banner) -> None:
@@ -81,6 +84,7 @@ class TestPage(AppPage):
         state.reported.connect(self._reported)
 
     def reload(self) -> None:
+        """Show the buttons for a running or a stopped test."""
         running = self.state.activity == "test"
         self.start_button.setVisible(not running)
         self.report_button.setVisible(self._folder is not None)
@@ -89,6 +93,7 @@ class TestPage(AppPage):
         self.rounds.setEnabled(not running)
 
     def refresh(self) -> None:
+        """Show the current trial, or else that a test is ready or saved."""
         state = self.state
         self.start_button.setEnabled(state.can_start)
         if state.activity == "test":

@@ -37,9 +37,11 @@ class TrainingView(QWidget):
         self.setLayout(layout)
 
     def restart(self) -> None:
+        """Forget the last training's speed, before a new one."""
         self._estimate = TimeLeft()
 
     def show_stages(self, stages: Mapping[str, float], with_network: bool) -> None:
+        """`stages` has the share done (0 to 1) of each so far. The last one is running."""
         *ended, (name, done) = stages.items() or [("Starting", 0.0)]
         bars = [Bar(stage, 1, "Done", "good") for stage, _ in ended]
         self.stages.show_bars([*bars, Bar(name, done, f"{done:.0%}", bold=True)])

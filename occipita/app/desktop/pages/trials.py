@@ -1,4 +1,4 @@
-"""The cued trial in hand, for a calibration and for a test."""
+"""The current cued trial, for a calibration and for a test."""
 
 from PySide6.QtWidgets import QWidget
 
@@ -10,6 +10,8 @@ from occipita.paradigm import IDLE
 
 
 class PauseButton(Button):
+    """Reads Pause or Resume, as the engine's state requires. It is off during training."""
+
     def __init__(self, state: AppState) -> None:
         super().__init__("Pause", self._toggle)
         self._state = state
@@ -28,6 +30,8 @@ class PauseButton(Button):
 
 
 class TrialView(QWidget):
+    """The cue, a still picture of the participant's screen, and the progress."""
+
     def __init__(self) -> None:
         super().__init__()
         self.cue, self.count, self.left = Label(role="figure"), Label(), Label(role="muted")
@@ -38,6 +42,7 @@ class TrialView(QWidget):
         self.setLayout(column(self.cue, (self.preview, 1), progress, self.meter, gap=8))
 
     def show_waiting(self, state: AppState, headline: str, plan: str, done: float = 0.0) -> None:
+        """Show that no trial is running. `done` is the progress bar's share, 0 to 1."""
         self.cue.say(headline, "muted")
         self.count.setText(plan)
         self.left.clear()
@@ -45,6 +50,7 @@ class TrialView(QWidget):
         self.preview.show_paradigm(state.paradigm)
 
     def show_trial(self, state: AppState) -> None:
+        """Show the latest snapshot's cue, or why the trials are waiting."""
         view, paradigm = state.snapshot, state.paradigm
         if (trials := view.trials) is None:
             self.show_waiting(state, "One moment…", "")

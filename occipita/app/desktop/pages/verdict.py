@@ -14,6 +14,8 @@ from occipita.paradigm import Paradigm
 
 
 class VerdictView(QWidget):
+    """A profile's held-out results: hits, commands by cue, strengths and learned filters."""
+
     dropped = Signal(str)  # the label of a target to do without
 
     def __init__(self) -> None:
@@ -44,6 +46,7 @@ class VerdictView(QWidget):
         self.setLayout(column(self._top, (charts, 1)))
 
     def show_verdict(self, verdict: Verdict, paradigm: Paradigm) -> None:
+        """Fill the figures and charts, and offer the weakest target first for dropping."""
         targets = verdict.targets
         self.summary.setText(verdict.summary)
         self.advice.say(

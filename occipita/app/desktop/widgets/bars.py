@@ -13,6 +13,8 @@ ROW_HEIGHTS = (17, 54)
 
 
 class Bar(NamedTuple):
+    """One row: a name, a filled share, and a note at its right."""
+
     name: str
     share: float  # 0 to 1
     note: str
@@ -29,11 +31,13 @@ class Bars(Canvas):
         self._note_width = note_width
 
     def show_bars(self, bars: Sequence[Bar]) -> None:
+        """Replace the bars, and repaint only if they differ."""
         if bars != self.bars:
             self.bars = bars
             self.update()
 
     def draw(self, pen: Pen, area: QRectF) -> None:
+        """Paint the bars in as few columns as fit the height."""
         if not self.bars:
             return
         columns = math.ceil(len(self.bars) / max(1, area.height() // ROW_HEIGHTS[0]))

@@ -21,6 +21,7 @@ class Pen(QPainter):
         return self
 
     def box(self, area: QRectF, fill: str | QColor, radius: float = 0) -> None:
+        """Fill a rounded rectangle with a colour, or with a theme colour by its name."""
         self.setPen(Qt.PenStyle.NoPen)
         self.setBrush(color(fill) if isinstance(fill, str) else fill)
         self.drawRoundedRect(area, radius, radius)
@@ -35,6 +36,7 @@ class Pen(QPainter):
         bold: bool = False,
         wrap: bool = False,
     ) -> None:
+        """Draw text, `size` pixels high. What does not fit is elided, unless it may wrap."""
         font = self.font()
         font.setPixelSize(size)
         font.setBold(bold)
@@ -50,7 +52,7 @@ class Pen(QPainter):
 
 
 class Canvas(QWidget):
-    """`name` is what a screen reader calls it."""
+    """A widget that paints itself in `draw`. `name` is what a screen reader calls it."""
 
     def __init__(self, name: str, min_width: int = 120, min_height: int = 90) -> None:
         super().__init__()
@@ -59,8 +61,10 @@ class Canvas(QWidget):
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
 
     def draw(self, pen: Pen, area: QRectF) -> None:
+        """Paint the whole widget, whose rectangle is `area`. Each subclass defines this."""
         raise NotImplementedError
 
     def paintEvent(self, event: QPaintEvent) -> None:
+        """Call `draw` with an antialiased pen."""
         with Pen(self) as pen:
             self.draw(pen, QRectF(self.rect()))

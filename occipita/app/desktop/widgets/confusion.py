@@ -15,6 +15,8 @@ LINE = 14
 
 
 class Confusion(Canvas):
+    """A grid of counts, with a row for each cued target."""
+
     def __init__(self) -> None:
         super().__init__("Confusion matrix", 240, 170)
         self._names: Sequence[str] = ()
@@ -26,6 +28,7 @@ class Confusion(Canvas):
         self.update()
 
     def draw(self, pen: Pen, area: QRectF) -> None:
+        """Shade each cell by its share of its row, and write what text has room."""
         if not self.counts:
             return
         width = (area.width() - NAME_WIDTH) / (len(self._names) + 1)

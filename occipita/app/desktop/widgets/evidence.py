@@ -1,4 +1,4 @@
-"""What the decoder makes of the present moment, live or in a replay."""
+"""The decoder's evidence at the present moment, live or in a replay."""
 
 from collections.abc import Sequence
 
@@ -11,12 +11,14 @@ from occipita.core.recording import Command
 from occipita.paradigm import Paradigm
 
 CHOSEN_S = 1.2  # how long a command stays in the headline
-BUILDING = 0.35  # the evidence from which a target is named
-HELD = 0.3  # the probability under which the gaze has left the chosen target
+NAMED_PROGRESS = 0.35  # the share of a full bar from which the headline names a target
+HELD_PROBABILITY = 0.3  # the probability under which the gaze has left the chosen target
 FIGURES_S = 0.25  # between changes of the figures, so that they can be read
 
 
 class EvidenceBars(QWidget):
+    """A bar for each target's progress to a command, under a headline that names the leader."""
+
     def __init__(self, headline_role: str = "huge") -> None:
         super().__init__()
         self.headline = Label(role=headline_role)
@@ -34,6 +36,7 @@ class EvidenceBars(QWidget):
         )
 
     def show_nothing(self, paradigm: Paradigm, headline: str) -> None:
+        """Empty the bars, with the reason as the headline."""
         self.headline.say(headline, "muted")
         self.idle.clear()
         self._held = None
@@ -48,6 +51,7 @@ class EvidenceBars(QWidget):
         valid: bool,
         last: Command | None,
     ) -> None:
+        """Show one step. `probability` is (classes,), and `progress` is (targets,), 0 to 1."""
         if not valid:
             self.show_nothing(paradigm, "No usable signal")
             return
@@ -55,13 +59,16 @@ class EvidenceBars(QWidget):
             self._figures, self._figures_s = [f"{share:.0%}" for share in probability], time_s
         self.idle.setText(f"Idle {self._figures[-1]}")
         chosen = last.label if last and time_s - last.time_s < CHOSEN_S else None
-        if self._held in paradigm.labels and probability[paradigm.labels.index(self._held)] < HELD:
+        if (
+            self._held in paradigm.labels
+            and probability[paradigm.labels.index(self._held)] < HELD_PROBABILITY
+        ):
             self._held = None
         self._held = chosen or self._held
         most, leader = max(zip(progress, paradigm.labels, strict=True))
         if chosen:
             self.headline.say(f"Chose {name_of(paradigm, chosen)}", "good")
-        elif most >= BUILDING:
+        elif most >= NAMED_PROGRESS:
             self.headline.say(f"{name_of(paradigm, leader)}…", "accent")
         elif self._held:
             self.headline.say(f"Still on {name_of(paradigm, self._held)}", "muted")
@@ -71,7 +78,9 @@ class EvidenceBars(QWidget):
             [
                 Bar(name_of(paradigm, label), 1, figure, "good", bold=True)
                 if label == chosen
-                else Bar(name_of(paradigm, label), share, figure, bold=share == most >= BUILDING)
+                else Bar(
+                    name_of(paradigm, label), share, figure, bold=share == most >= NAMED_PROGRESS
+                )
                 for label, share, figure in zip(
                     paradigm.labels, progress, self._figures, strict=False
                 )

@@ -23,13 +23,15 @@ SPARE_PITCH = 34
 
 
 class Electrode(NamedTuple):
+    """One disc on the map. It is grey unless the paradigm uses it."""
+
     label: str
     tone: Tone
     used: bool = True
 
 
 def place_of(label: str) -> tuple[float, float] | None:
-    """(rightwards, forwards), with T7 and T8 at a distance of 1."""
+    """A 10-10 label's (rightwards, forwards) position, with T7 and T8 at 1; or None."""
     match = re.fullmatch(r"([a-z]+?)(z|[1-9]|10)", normalise(label))
     if not match or match[1] not in ROWS:
         return None
@@ -55,11 +57,13 @@ class HeadMap(Canvas):
         self.electrodes: Sequence[Electrode] = ()
 
     def show_electrodes(self, electrodes: Sequence[Electrode]) -> None:
+        """Replace the electrodes, and repaint only if they differ."""
         if electrodes != self.electrodes:
             self.electrodes = electrodes
             self.update()
 
     def draw(self, pen: Pen, area: QRectF) -> None:
+        """Paint the head with its nose up, the electrodes, and the legend."""
         spare = [each for each in self.electrodes if each.used and not place_of(each.label)]
         across = int(area.width() // SPARE_PITCH)
         height = area.height() - LEGEND_HEIGHT - math.ceil(len(spare) / across) * SPARE_PITCH

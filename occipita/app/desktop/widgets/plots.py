@@ -42,9 +42,11 @@ class Plot(pg.PlotWidget):
         self.restyle()
 
     def sizeHint(self) -> QSize:
+        """A small size, so that the layout's stretch factors decide."""
         return QSize(300, 120)  # pyqtgraph's own would squeeze its neighbours
 
     def restyle(self) -> None:
+        """Apply the current theme's colours to the axes, curves and marks."""
         self.setBackground(color("card"))
         self.getAxis("bottom").setLabel(self._bottom, **{"font-size": "11px"})
         self.getAxis("left").setPen(color("card", 0))
@@ -58,6 +60,7 @@ class Plot(pg.PlotWidget):
             mark.setPen(color("edge"), style=Qt.PenStyle.DotLine)
 
     def keep_curves(self, count: int, **options: object) -> None:
+        """Have exactly `count` curves. New ones are made with pyqtgraph's `options`."""
         if count != len(self.curves):
             for curve in self.curves:
                 self.removeItem(curve)
@@ -67,6 +70,7 @@ class Plot(pg.PlotWidget):
             self.restyle()
 
     def show_nothing(self) -> None:
+        """Empty the curves, and leave the axes."""
         for curve in self.curves:
             curve.setData([], [])
 
@@ -81,12 +85,15 @@ class Plot(pg.PlotWidget):
             self.restyle()
 
     def changeEvent(self, event: QEvent) -> None:
+        """Restyle when the theme changes."""
         if event.type() == QEvent.Type.StyleChange and "marks" in vars(self):
             self.restyle()
         super().changeEvent(event)
 
 
 class TracesPlot(Plot):
+    """The last `span_s` seconds of EEG, with the channels one above another."""
+
     def __init__(self, span_s: float = 5.0) -> None:
         super().__init__("EEG traces", f"Seconds ago. Traces are {TRACE_PITCH_UV:.0f} µV apart")
         self._labels: Sequence[str] = ()
@@ -117,6 +124,8 @@ class TracesPlot(Plot):
 
 
 class SpectrumPlot(Plot):
+    """The EEG's power spectral density, in dB re 1 µV²/Hz."""
+
     def __init__(self) -> None:
         super().__init__("Spectrum", "Hz. Dotted lines are the targets")
         self.keep_curves(1, antialias=True, fillLevel=-60)
@@ -130,6 +139,8 @@ class SpectrumPlot(Plot):
 
 
 class Filters(Plot):
+    """The frequency responses of the network's learned Gabor filters."""
+
     def __init__(self) -> None:
         super().__init__("Learned filters", "Hz. Dotted lines are the targets")
         self.hideAxis("left")

@@ -15,6 +15,8 @@ UNDER = Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignTop
 
 
 class Preview(Canvas):
+    """The squares where the presenter would place them, with their captions."""
+
     clicked = Signal(str)  # a square's label
 
     def __init__(self) -> None:
@@ -32,6 +34,7 @@ class Preview(Canvas):
         captions: Mapping[str, str] | None = None,
         evidence: Mapping[str, float] | None = None,
     ) -> None:
+        """`marked` is the cued label. `captions` and `evidence` (0 to 1) are by label."""
         captions, evidence = captions or {}, evidence or {}
         shown = self._paradigm, self._marked, self._captions, self._evidence
         if (paradigm, marked, captions, evidence) != shown:
@@ -44,6 +47,7 @@ class Preview(Canvas):
             self.update()
 
     def squares(self) -> dict[str, QRectF]:
+        """Each square's rectangle in this widget's pixels, by label."""
         screen = QRectF(self.rect())
         squares = {}
         for place in self._places:
@@ -54,6 +58,7 @@ class Preview(Canvas):
         return squares
 
     def draw(self, pen: Pen, area: QRectF) -> None:
+        """Paint each square, filled from below by its evidence."""
         pen.box(area, SCREEN, 8)
         hz = dict(zip(self._paradigm.labels, self._paradigm.hz, strict=True))
         for place, square in zip(self._places, self.squares().values(), strict=True):
@@ -74,9 +79,11 @@ class Preview(Canvas):
             pen.write(under, caption, INK, UNDER, size)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
+        """Emit `clicked` if the pointer is on a square."""
         for label, square in self.squares().items():
             if square.contains(event.position()):
                 self.clicked.emit(label)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
+        """Lay the squares out for the new aspect ratio."""
         self._places = layout(self._paradigm, self.width() / self.height())

@@ -49,10 +49,12 @@ class Timeline(Canvas):
         self.show_time(0.0)
 
     def show_time(self, time_s: float) -> None:
+        """Move the playhead, without emitting `sought`."""
         self._time_s = time_s
         self.update()
 
     def draw(self, pen: Pen, area: QRectF) -> None:
+        """Paint the playhead over a cached picture of the lanes."""
         if not self._names:
             return
         ratio = self.devicePixelRatioF()
@@ -98,13 +100,16 @@ class Timeline(Canvas):
         return NAME_WIDTH + time_s / self._duration_s * (self.width() - NAME_WIDTH - 6)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
+        """Emit `sought` with the time under the pointer, in seconds."""
         share = (event.position().x() - NAME_WIDTH) / (self._x(self._duration_s) - NAME_WIDTH)
         self.sought.emit(share * self._duration_s)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        """Seek while the pointer is dragged."""
         self.mousePressEvent(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Seek by `KEY_STEPS_S`, or play and pause on Space."""
         if event.key() in KEY_STEPS_S:
             self.sought.emit(self._time_s + KEY_STEPS_S[event.key()])
         elif event.key() == Qt.Key.Key_Space:
@@ -113,5 +118,6 @@ class Timeline(Canvas):
             super().keyPressEvent(event)
 
     def changeEvent(self, event: QEvent) -> None:
-        self._lanes = None  # the theme may have changed
+        """Drop the cached lanes, since the theme may have changed."""
+        self._lanes = None
         super().changeEvent(event)
