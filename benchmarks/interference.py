@@ -6,8 +6,8 @@ from functools import partial
 from itertools import cycle, product
 
 from benchmarks.harness import Figure
+from occipita.core.limits import DEFAULT_BUDGET_PER_MIN
 from occipita.core.recording import Control, Cue, Recording
-from occipita.decoder.gate import DEFAULT_BUDGET_PER_MIN
 from occipita.decoder.pipeline import replay
 from occipita.decoder.profile import Profile
 from occipita.paradigm import Paradigm

@@ -22,7 +22,7 @@ from occipita.app.cli import run_engine as session
 from occipita.app.engine.handle import Engine
 from occipita.app.engine.messages import Live, Settings, Stream
 from occipita.app.simulator.amplifier import NAME
-from occipita.app.simulator.rig import TICK_S, SimulatedRig
+from occipita.app.simulator.streamer import TICK_S, ParticipantStreamer
 from occipita.paradigm import load_paradigm
 from occipita.simulation.participant import Participant
 from occipita.system.lsl import configure
@@ -32,7 +32,7 @@ SECONDS = 22.0
 SOURCE_ID = f"{NAME}-latency"
 
 
-class TimedRig(SimulatedRig):
+class TimedRig(ParticipantStreamer):
     """Notes each chunk's last time stamp, and when the chunk was pushed."""
 
     def __init__(self) -> None:
@@ -48,7 +48,7 @@ class TimedRig(SimulatedRig):
         self._real.push_chunk(samples, stamp)
 
     def close(self) -> None:
-        self.watcher.close()
+        self.finder.close()
         del self._real  # or the next run would find two amplifiers
 
 

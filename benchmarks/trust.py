@@ -7,8 +7,8 @@ from itertools import product
 from benchmarks import interference
 from benchmarks.harness import Figure
 from occipita.calibration.calibrate import calibrate
+from occipita.core.limits import DEFAULT_BUDGET_PER_MIN
 from occipita.core.recording import Cue
-from occipita.decoder.gate import DEFAULT_BUDGET_PER_MIN
 from occipita.decoder.pipeline import replay
 from occipita.decoder.profile import Profile
 from occipita.evaluation.online import Performance, judge

@@ -15,7 +15,7 @@ from pylsl import local_clock
 from occipita.acquisition import session
 from occipita.acquisition.amplifier import Amplifier, Chunk, StreamDescription
 from occipita.acquisition.losses import Losses
-from occipita.acquisition.notices import Notices
+from occipita.acquisition.notices import StreamNotices
 from occipita.core.arrays import Bools, Floats, Ints
 from occipita.core.channels import find_channels
 from occipita.core.clock import MAX_GAP_S, Clock, spread
@@ -78,7 +78,7 @@ class Acquisition:
         self._restarted = False
         self._crash: str | None = None
         self._last_frame_s = -math.inf
-        self._notices = Notices(self.stream)
+        self._notices = StreamNotices(self.stream)
         self._closing = threading.Event()
         amplifier.discard()
         self._thread = threading.Thread(target=self._read, name="acquisition", daemon=True)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 NOTICE_EVERY_S = 5.0
 
 
-class Notices:
+class StreamNotices:
     """Says each thing once, and sums up losses and skips so that a bad link is no flood."""
 
     def __init__(self, stream: StreamDescription) -> None:

@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from occipita.app.engine.messages import IRecorder, Outputs, Settings, Simulated, Stream
 from occipita.communication.phrasebook import Phrasebook
 from occipita.core.errors import UserError
+from occipita.core.limits import DEFAULT_BUDGET_PER_MIN
 from occipita.paradigm import load_paradigm
 from occipita.stimulus.settings import FIRST_MONITOR
 from occipita.system.folders import data_folder, dated_folder, draft_of, make_private_folder
@@ -48,7 +49,7 @@ class Setup(BaseModel):
     screen: int = FIRST_MONITOR
     window: Literal["full", "windowed", "compact"] = "full"
     profile: str | None = None  # a folder's name, among the participant's profiles
-    budget_per_min: float = 0.1
+    budget_per_min: float = DEFAULT_BUDGET_PER_MIN
     repeat_s: float = 0.0
     outputs: Outputs = Outputs()
     lsl_notice_due: bool = False  # a migration turned LSL off, and the operator has not been told

@@ -11,7 +11,6 @@ from threadpoolctl import threadpool_limits
 
 from occipita.acquisition.files.read import read_contents
 from occipita.acquisition.session import Journal, read_journal
-from occipita.app.engine.limits import check_decoder, check_settings
 from occipita.app.profiles import differences, paradigm_for
 from occipita.app.results.folder import Results, check_replay_output, name_of_paradigm
 from occipita.app.results.replay_selections import as_interpreted, as_recorded
@@ -21,6 +20,7 @@ from occipita.calibration.store.folder import load_profile
 from occipita.communication.board import Utterance
 from occipita.communication.interpreter import Interpreter
 from occipita.core.errors import UserError
+from occipita.core.limits import check_decoder, check_settings
 from occipita.core.recording import Control, Cue, Recording
 from occipita.decoder import pipeline
 from occipita.decoder.profile import Profile

@@ -6,12 +6,12 @@ from bisect import bisect_right
 import numpy as np
 
 from occipita.core.arrays import Floats, Ints
+from occipita.core.limits import DEFAULT_BUDGET_PER_MIN
 from occipita.core.recording import Command
 from occipita.decoder.evidence.scorer import UNLIKE_A_LINE, Evidence
 from occipita.decoder.signal import STEP_S
 from occipita.decoder.spans import USUAL_LONGEST
 
-DEFAULT_BUDGET_PER_MIN = 0.1
 AIM = 1 / 3  # of the budget, which is a ceiling
 # In background EEG, one target's evidence passes a level x about this often times exp(−x).
 CROSSINGS_PER_MIN = 35.0

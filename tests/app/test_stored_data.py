@@ -16,7 +16,7 @@ from occipita.acquisition.files.read import read_recording, trial_files
 from occipita.acquisition.files.write import write_bids, write_file
 from occipita.app import profiles
 from occipita.app.cli.main import main
-from occipita.app.engine.trials import recordings_in
+from occipita.app.trial_folder import recordings_in
 from occipita.calibration.store.folder import load_profile, load_recordings, save_profile
 from occipita.core.errors import UserError
 from occipita.core.recording import Event

@@ -13,10 +13,10 @@ from occipita.acquisition.losses import Losses, count_losses
 from occipita.acquisition.quality import assess
 from occipita.app import checks
 from occipita.app.cli.main import main
-from occipita.app.engine.intake import Intake
+from occipita.app.engine.display import StimulusDisplay
+from occipita.app.engine.inputs import LiveInputs
 from occipita.app.engine.messages import AmplifierInfo, Snapshot
-from occipita.app.engine.spoilage import spoiled_by
-from occipita.app.engine.stage import Stage
+from occipita.app.engine.spoilage import rejection_reason
 from occipita.app.inspection import describe
 from occipita.decoder.pipeline import Pipeline
 from occipita.decoder.steps import SignalNotice
@@ -70,7 +70,7 @@ def test_values_missing_on_some_electrodes_are_counted_and_named(tmp_path):
     facts = describe(read_contents(tmp_path / "s.xdf"))
     assert facts["lost_s"] == 0.2
     assert facts["notes"] == ["Missing values count as gaps, in O1 (100), O2 (50)."]
-    assert "lost" in spoiled_by(samples[:1500], 0)
+    assert "lost" in rejection_reason(samples[:1500], 0)
 
 
 def test_an_electrode_that_is_off_is_named_and_is_no_endless_gap():
@@ -114,15 +114,15 @@ def test_check_shows_what_the_decoder_notices_with_a_profile(monkeypatch, capsys
 @pytest.mark.parametrize("decodes", [True, False])
 def test_a_changed_rate_suspends_control_and_is_followed_while_watching(decodes):
     amplifier = scripted(*signal(100))
-    front = Mock(view=Snapshot(amplifier=AmplifierInfo("a", 500, LABELS)))
-    rig = SimpleNamespace(front=front, amplifier=amplifier, told=set())
-    with Intake(rig, Stage(), Paradigm(), decodes=decodes) as intake:
-        Collector(intake.session).until(lambda got: len(got.samples))
+    ui = Mock(view=Snapshot(amplifier=AmplifierInfo("a", 500, LABELS)))
+    context = SimpleNamespace(ui=ui, amplifier=amplifier, given_notices=set())
+    with LiveInputs(context, StimulusDisplay(), Paradigm(), decodes=decodes) as inputs:
+        Collector(inputs.acquisition).until(lambda got: len(got.samples))
         amplifier.stream = replace(amplifier.stream, rate_hz=512, stated_hz=500)
-        intake.session._heard = np.inf  # it does not stall, however slow this machine is
-        intake.samples()
+        inputs.acquisition._heard = np.inf  # it does not stall, however slow this machine is
+        inputs.samples()
         if decodes:
-            assert "512 Hz, but this session began at 500 Hz" in intake.fault
+            assert "512 Hz, but this session began at 500 Hz" in inputs.fault
         else:
-            assert intake.session.stream.rate_hz == 512
-            front.show.assert_called_with(amplifier=AmplifierInfo("a", 512, LABELS))
+            assert inputs.acquisition.stream.rate_hz == 512
+            ui.show.assert_called_with(amplifier=AmplifierInfo("a", 512, LABELS))

@@ -8,10 +8,10 @@ from contextlib import ExitStack
 from occipita.app.engine import trial_loop
 from occipita.app.engine.calibration import run_calibration
 from occipita.app.engine.connect import connect
-from occipita.app.engine.front import Front
 from occipita.app.engine.link import Link
 from occipita.app.engine.messages import Calibrate, Settings, Snapshot, Stream
-from occipita.app.engine.trials import trials_done
+from occipita.app.engine.ui import UiConnection
+from occipita.app.trial_folder import trials_done
 from occipita.calibration.store.folder import load_profile
 from occipita.paradigm import load_paradigm
 from tests.faults.lab import Lab, assert_all_end, freeze
@@ -79,10 +79,10 @@ def test_a_break_comes_between_blocks(person, tmp_path, monkeypatch):
     paradigm = YES_NO.model_copy(update={"calibration": calibration})
     settings = Settings(paradigm, Stream(person.source_id), headless=True)
     ours, theirs = multiprocessing.Pipe()
-    messages, front = [], Front(theirs, settings)
+    messages, ui = [], UiConnection(theirs, settings)
     Link(ours, messages.append)
     with ExitStack() as stack:
-        finished = run_calibration(connect(settings, front, stack), Calibrate(tmp_path, None))
+        finished = run_calibration(connect(settings, ui, stack), Calibrate(tmp_path, None))
     assert finished.outcome == "done"
     trials = [m.trials for m in messages if isinstance(m, Snapshot) and m.trials]
     assert {progress.done for progress in trials if progress.stage == "break"} == {2}

@@ -81,8 +81,8 @@ def calibrate(
     else:
         from occipita.app.cli import run_engine
         from occipita.app.engine.messages import Calibrate
-        from occipita.app.engine.trials import check_apart
         from occipita.app.profiles import check_source, open_for_refresh
+        from occipita.app.trial_folder import check_apart
         from occipita.system.folders import check_writable
 
         check_new_profile(profile, overwrite)
@@ -107,7 +107,7 @@ def calibrate(
 
 def _trials_folder(profile: Path, paradigm: Paradigm, refreshing: bool) -> Path:
     """Beside the profile: an interrupted calibration's folder, or else a new one."""
-    from occipita.app.engine.trials import plan_trials
+    from occipita.app.trial_folder import plan_trials
 
     stem = f"{profile.resolve()}-trials"
     folders = (Path(f"{stem}-{n}" if n > 1 else stem) for n in count(1))

@@ -8,6 +8,7 @@ from typer import Option
 from occipita.app.cli import session_options as shared
 from occipita.app.cli.console import say, warn
 from occipita.core.errors import UserError
+from occipita.core.limits import DEFAULT_BUDGET_PER_MIN
 from occipita.stimulus.settings import FIRST_MONITOR
 
 
@@ -23,7 +24,9 @@ def live(
     headless: shared.Headless = False,
     seconds: Annotated[float | None, Option(metavar="N", help="Stop after this long.")] = None,
     out: shared.Out = None,
-    budget: Annotated[float, Option(help="The most false commands a minute.")] = 0.1,
+    budget: Annotated[
+        float, Option(help="The most false commands a minute.")
+    ] = DEFAULT_BUDGET_PER_MIN,
     repeat: Annotated[
         float, Option(metavar="SECONDS", help="Repeat a command while the gaze holds.")
     ] = 0.0,
@@ -45,12 +48,12 @@ def live(
 ) -> None:
     """Decode an amplifier's EEG and send commands."""
     from occipita.app.cli import run_engine
-    from occipita.app.engine.limits import check_decoder, check_settings
+    from occipita.app.compatibility import check_targets
     from occipita.app.engine.messages import CuedTest, EngineEvent, Live, Outputs
-    from occipita.app.engine.profile_fit import check_targets
     from occipita.app.profiles import paradigm_for
     from occipita.app.results.folder import check_output, describe
     from occipita.calibration.store.folder import load_profile
+    from occipita.core.limits import check_decoder, check_settings
     from occipita.core.recording import Command
     from occipita.paradigm import load_paradigm
 

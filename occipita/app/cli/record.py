@@ -30,7 +30,7 @@ def record(
     """Run the cued trials and save them, with no training."""
     from occipita.app.cli import run_engine
     from occipita.app.engine.messages import Calibrate
-    from occipita.app.engine.trials import plan_trials
+    from occipita.app.trial_folder import plan_trials
     from occipita.paradigm import load_paradigm
 
     chosen = load_paradigm(paradigm or "default")

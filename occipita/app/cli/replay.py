@@ -8,6 +8,7 @@ import typer
 from occipita.app.cli.console import progress_bar, say, warn
 from occipita.app.cli.file_options import Channels, Rate, Stream
 from occipita.core.errors import UserError
+from occipita.core.limits import DEFAULT_BUDGET_PER_MIN
 from occipita.system.screen import has_screen
 
 
@@ -33,7 +34,10 @@ def replay(
     ] = None,
     budget: Annotated[
         float | None,
-        typer.Option(help="The most false commands a minute. Left out: the session's, or 0.1."),
+        typer.Option(
+            help="The most false commands a minute. "
+            f"Left out: the session's, or {DEFAULT_BUDGET_PER_MIN}."
+        ),
     ] = None,
     repeat: Annotated[
         float | None,

@@ -8,7 +8,6 @@ from time import monotonic
 from occipita.acquisition import inlet, irecorder
 from occipita.acquisition.amplifier import Amplifier
 from occipita.acquisition.labels import require_labels
-from occipita.app.engine.front import Front
 from occipita.app.engine.messages import (
     AmplifierInfo,
     IRecorder,
@@ -19,6 +18,7 @@ from occipita.app.engine.messages import (
     Stream,
     Unplug,
 )
+from occipita.app.engine.ui import UiConnection
 from occipita.app.simulator.amplifier import SimulatedAmplifier, is_simulated
 from occipita.core.channels import find_channels, posterior, tidy
 from occipita.core.errors import UserError
@@ -26,15 +26,15 @@ from occipita.paradigm import Paradigm
 
 
 @dataclass(frozen=True)
-class Rig:
+class EngineContext:
     """What stays the same from one calibration or control to the next."""
 
     settings: Settings
-    front: Front
+    ui: UiConnection
     amplifier: Amplifier
     paradigm: Paradigm
     simulator: SimulatedAmplifier | None  # if the engine started one
-    told: set[str] = field(default_factory=set)  # notices that are given only once
+    given_notices: set[str] = field(default_factory=set)  # notices that are given only once
 
     @property
     def simulated(self) -> bool:
@@ -46,20 +46,20 @@ class Rig:
         return self.simulated or not self.settings.headless
 
 
-def connect(settings: Settings, front: Front, stack: ExitStack) -> Rig:
+def connect(settings: Settings, ui: UiConnection, stack: ExitStack) -> EngineContext:
     """Open the amplifier. `stack` closes it."""
     choice, simulator = settings.amplifier, None
     if isinstance(choice, Simulated):
         simulator = stack.enter_context(SimulatedAmplifier(choice.seed, choice.responder))
-        front.show(status="Starting the simulated participant.")
-        front.publish()
+        ui.show(status="Starting the simulated participant.")
+        ui.publish()
         simulator.wait_ready()
-        front.to_simulator = partial(_steer, simulator)
+        ui.to_simulator = partial(_steer, simulator)
         choice = Stream(simulator.source_id)
-    amplifier = _wait_for(choice, settings, front)
+    amplifier = _wait_for(choice, settings, ui)
     stack.callback(amplifier.close)
     stream = amplifier.stream
-    front.show(
+    ui.show(
         amplifier=AmplifierInfo(
             stream.name,
             stream.rate_hz,
@@ -70,9 +70,9 @@ def connect(settings: Settings, front: Front, stack: ExitStack) -> Rig:
         )
     )
     require_labels(stream)
-    channels = _electrodes(settings, stream.channels, front)
+    channels = _electrodes(settings, stream.channels, ui)
     paradigm = settings.paradigm.model_copy(update={"channels": channels})
-    return Rig(settings, front, amplifier, paradigm, simulator)
+    return EngineContext(settings, ui, amplifier, paradigm, simulator)
 
 
 def _steer(simulator: SimulatedAmplifier, request: Look | Unplug) -> None:
@@ -82,15 +82,15 @@ def _steer(simulator: SimulatedAmplifier, request: Look | Unplug) -> None:
         simulator.lose(request.seconds)
 
 
-def _wait_for(choice: Stream | IRecorder, settings: Settings, front: Front) -> Amplifier:
-    if isinstance(choice, IRecorder) and not front.ask(Question("wifi", irecorder.WIFI_NOTICE)):
+def _wait_for(choice: Stream | IRecorder, settings: Settings, ui: UiConnection) -> Amplifier:
+    if isinstance(choice, IRecorder) and not ui.ask(Question("wifi", irecorder.WIFI_NOTICE)):
         raise UserError("The iRecorder needs the Wi-Fi. Accept that, or use its LSL stream.")
     name, started_s = choice.name, monotonic()
     if not isinstance(settings.amplifier, Simulated):
-        front.show(status=f"Looking for {name or 'an amplifier'}. Start it whenever you like.")
+        ui.show(status=f"Looking for {name or 'an amplifier'}. Start it whenever you like.")
     while True:
-        front.publish()
-        front.tick()
+        ui.publish()
+        ui.poll()
         try:
             if isinstance(choice, IRecorder):
                 return irecorder.connect_irecorder(name, choice.channels)
@@ -102,12 +102,12 @@ def _wait_for(choice: Stream | IRecorder, settings: Settings, front: Front) -> A
             options = tuple(stream.address for stream in several.streams)
             if len(set(options)) < len(options):
                 options = tuple(stream.source_id for stream in several.streams)
-            name = front.ask(Question("stream", "Several amplifiers were found.", options))
+            name = ui.ask(Question("stream", "Several amplifiers were found.", options))
             if name is None:
                 raise
 
 
-def _electrodes(settings: Settings, labels: tuple[str, ...], front: Front) -> tuple[str, ...]:
+def _electrodes(settings: Settings, labels: tuple[str, ...], ui: UiConnection) -> tuple[str, ...]:
     wanted = settings.paradigm.channels
     try:
         find_channels(labels, wanted)
@@ -117,7 +117,7 @@ def _electrodes(settings: Settings, labels: tuple[str, ...], front: Front) -> tu
             f"The amplifier does not have all of {', '.join(wanted)}. "
             f"Use its posterior electrodes, {', '.join(offer)}, instead?"
         )
-        if not (offer and settings.offer_channels and front.ask(Question("channels", text))):
+        if not (offer and settings.offer_channels and ui.ask(Question("channels", text))):
             raise
         return offer
     return wanted

@@ -13,7 +13,7 @@ LEAD_IN_S = 3.0
 USUAL_RESPONSE_S = 1.5  # only for the time left
 
 
-class Cueing:
+class CueSchedule:
     """A cue that a pause or a fault cuts short is given again, and does not count."""
 
     def __init__(self, plan: CuedTest, paradigm: Paradigm) -> None:

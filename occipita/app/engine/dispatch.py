@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import partial
 
 from occipita.acquisition.live import Acquisition
-from occipita.app.engine.front import Front
 from occipita.app.engine.messages import Live, NeedsBoard, Outputs
 from occipita.app.engine.speaker import Speaker
+from occipita.app.engine.ui import UiConnection
 from occipita.app.outputs import sinks
 from occipita.app.outputs.broadcast import Broadcast
 from occipita.app.outputs.message import State
@@ -22,20 +22,20 @@ OLDEST_COMMAND_S = (
 HOLD_S = 0.75  # a hold ends when the newest EEG is this old
 
 
-def age_of(command: Command, session: Acquisition) -> float:
+def age_of(command: Command, acquisition: Acquisition) -> float:
     """How long ago the last sample behind a command was measured."""
-    return session.age_s + session.time_s - command.time_s
+    return acquisition.age_s + acquisition.time_s - command.time_s
 
 
-class Dispatch:
+class Dispatcher:
     """Journals what becomes of every command, and owns the hold that the outputs are told of."""
 
-    def __init__(self, front: Front, paradigm: Paradigm, request: Live) -> None:
-        self._front, self._paradigm, self._testing = front, paradigm, request.test is not None
+    def __init__(self, ui: UiConnection, paradigm: Paradigm, request: Live) -> None:
+        self._ui, self._paradigm, self._testing = ui, paradigm, request.test is not None
         self._presses_keys = not (request.test or request.board)
         self._outputs = request.outputs
         self._held: str | None = None
-        self._speaker = Speaker(front)
+        self._speaker = Speaker(ui)
         self.broadcast = Broadcast()
         self.interpreter = Interpreter(paradigm, pausable=not self._testing)
         self.said: list[Utterance] = []
@@ -54,85 +54,89 @@ class Dispatch:
         self.broadcast.use(wanted)
         self._outputs = outputs
 
-    def open_board(self, board: NeedsBoard, session: Acquisition) -> None:
+    def open_board(self, board: NeedsBoard, acquisition: Acquisition) -> None:
         """From now on, selections go to the board and to no output."""
-        self.release(session)
+        self.release(acquisition)
         self._presses_keys = False
         self.use(self._outputs)
         self._speaker.board = board
         self.interpreter.open_board(board.phrasebook)
-        _journal(BoardOpened(session.time_s, board.phrasebook), session)
+        _journal(BoardOpened(acquisition.time_s, board.phrasebook), acquisition)
 
-    def answer_call(self, session: Acquisition) -> None:
+    def answer_call(self, acquisition: Acquisition) -> None:
         """A carer has answered the call for help."""
         if board := self.interpreter.board:
-            self._say(board.answer(session.time_s), session)
+            self._say(board.answer(acquisition.time_s), acquisition)
 
-    def send(self, command: Command, session: Acquisition, repeats: bool) -> Selection | None:
+    def send(self, command: Command, acquisition: Acquisition, repeats: bool) -> Selection | None:
         """Act on a command; a release is no selection. With `repeats`, a press begins a hold."""
         if command.kind == "release":
             if command.label == self._held:
-                self._deliver(command, session)
+                self._deliver(command, acquisition)
             return None
         if command.kind == "press":
-            self.release(session)
-        outcome, said = self._interpret(command, session)
+            self.release(acquisition)
+        outcome, said = self._interpret(command, acquisition)
         selection = Selection(command, outcome)
         if selection.delivered:
-            self._deliver(command, session, hold=repeats, to_outputs=outcome == "sent")
+            self._deliver(command, acquisition, hold=repeats, to_outputs=outcome == "sent")
         if outcome != "sent":
-            _journal(selection, session)
-        self._say(said, session)
+            _journal(selection, acquisition)
+        self._say(said, acquisition)
         return selection
 
-    def release(self, session: Acquisition) -> None:
+    def release(self, acquisition: Acquisition) -> None:
         """End a hold now, without waiting for the pipeline, which may be getting no samples."""
         if self._held is not None:
-            self._deliver(Command(session.time_s, self._held, 0.0, "release"), session)
+            self._deliver(Command(acquisition.time_s, self._held, 0.0, "release"), acquisition)
 
-    def beat(self, session: Acquisition, armed: bool) -> None:
+    def heartbeat(self, acquisition: Acquisition, armed: bool) -> None:
         """End a hold that nothing vouches for, and tell the outputs that we are alive."""
         interpreter = self.interpreter
-        interpreter.advance(session.time_s)
-        if not armed or session.age_s > HOLD_S:
-            self.release(session)
+        interpreter.advance(acquisition.time_s)
+        if not armed or acquisition.age_s > HOLD_S:
+            self.release(acquisition)
         state: State = "active" if armed else "suspended"
-        paused = self._front.paused or interpreter.gaze.state != "active" or interpreter.board
-        self.broadcast.beat(session.time_s, "paused" if paused else state)
+        paused = self._ui.paused or interpreter.gaze.state != "active" or interpreter.board
+        self.broadcast.beat(acquisition.time_s, "paused" if paused else state)
         self._speaker.keep_calling()
 
     def close(self) -> None:
         self.broadcast.close()
 
     def _interpret(
-        self, command: Command, session: Acquisition
+        self, command: Command, acquisition: Acquisition
     ) -> tuple[Outcome, Utterance | None]:
         if command.kind == "repeat" and command.label != self._held:
             return "released", None
-        if self._front.paused or self._front.closing:
+        if self._ui.paused or self._ui.closing:
             return "paused", None
-        if age_of(command, session) > OLDEST_COMMAND_S:
+        if age_of(command, acquisition) > OLDEST_COMMAND_S:
             return "stale", None
         if command.kind == "repeat":
             return "sent", None
         return self.interpreter.select(command.label, command.time_s)
 
     def _deliver(
-        self, command: Command, session: Acquisition, hold: bool = False, to_outputs: bool = True
+        self,
+        command: Command,
+        acquisition: Acquisition,
+        hold: bool = False,
+        to_outputs: bool = True,
     ) -> None:
         if to_outputs:
             self._held = command.label if hold else None
             self.broadcast.send(command, hold)
-        session.sent(command)
-        self._front.tell(command)
+        acquisition.sent(command)
+        self._ui.emit(command)
 
-    def _say(self, said: Utterance | None, session: Acquisition) -> None:
+    def _say(self, said: Utterance | None, acquisition: Acquisition) -> None:
         if said:
             self._speaker.say(said)
             self.said.append(said)
-            _journal(said, session)
-            self._front.tell(said)
+            _journal(said, acquisition)
+            self._ui.emit(said)
 
 
-def _journal(record: Record, session: Acquisition) -> None:
-    session.journal(*journal_entry(record))
+def _journal(record: Record, acquisition: Acquisition) -> None:
+    acquisition.journal(*journal_entry(record))

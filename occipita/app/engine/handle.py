@@ -1,4 +1,4 @@
-"""The engine as a front sees it. Nothing here waits for the engine, unless asked to."""
+"""The engine as a UI sees it. Nothing here waits for the engine, unless asked to."""
 
 import atexit
 import multiprocessing
@@ -70,7 +70,7 @@ class Engine:
         self._link.send(request)
 
     def snapshot(self) -> Snapshot:
-        """The latest state. Asking is also the front's heartbeat, without which flicker stops."""
+        """The latest state. Asking is also the UI's heartbeat, without which flicker stops."""
         now_s = monotonic()
         if now_s - self._pinged_s > 0.25:
             self._pinged_s = now_s

@@ -1,4 +1,4 @@
-"""All that passes between a front (command line, Qt, Python API) and the engine process."""
+"""All that passes between a UI (command line, Qt, Python API) and the engine process."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,6 +7,7 @@ from typing import Any, Literal
 from occipita.communication.board import BoardView, Utterance
 from occipita.communication.phrasebook import Phrasebook
 from occipita.core.arrays import Floats
+from occipita.core.limits import DEFAULT_BUDGET_PER_MIN
 from occipita.core.recording import Command, Cue
 from occipita.decoder.verdict import Verdict
 from occipita.paradigm import Paradigm
@@ -60,7 +61,7 @@ class Outputs:
     keys: bool = False
 
 
-# Requests: from the front.
+# Requests: from the UI.
 
 
 @dataclass(frozen=True)
@@ -100,8 +101,8 @@ class NeedsBoard:
 
     phrasebook: Phrasebook = field(default_factory=Phrasebook)
     speak: bool = True
-    sound_checked: bool = False  # the front has checked it, and told the carer if there is none
-    repeat_call: bool = True  # False where the front goes on ringing a call for help itself
+    sound_checked: bool = False  # the UI has checked it, and told the carer if there is none
+    repeat_call: bool = True  # False where the UI goes on ringing a call for help itself
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,7 @@ class Live:
     folder: Path
     profile: Path | None = None
     decoder: str = "fused"
-    budget_per_min: float = 0.1
+    budget_per_min: float = DEFAULT_BUDGET_PER_MIN
     repeat_s: float = 0.0  # hold-to-repeat; 0 is off
     outputs: Outputs = Outputs()
     test: CuedTest | None = None

@@ -9,9 +9,9 @@ from multiprocessing.connection import Connection
 from time import monotonic
 
 from occipita.app.engine.calibration import run_calibration
-from occipita.app.engine.connect import Rig, connect
-from occipita.app.engine.front import Front, Stopped
-from occipita.app.engine.intake import Intake
+from occipita.app.engine.connect import EngineContext, connect
+from occipita.app.engine.display import StimulusDisplay
+from occipita.app.engine.inputs import LiveInputs
 from occipita.app.engine.live import run_live
 from occipita.app.engine.messages import (
     Calibrate,
@@ -22,7 +22,7 @@ from occipita.app.engine.messages import (
     Notice,
     Settings,
 )
-from occipita.app.engine.stage import Stage
+from occipita.app.engine.ui import Stopped, UiConnection
 from occipita.core.errors import UserError
 from occipita.system import lsl
 from occipita.system.child import on_console_close
@@ -37,67 +37,71 @@ def serve(pipe: Connection, settings: Settings) -> None:
     if settings.lab_network:
         lsl.reach_network()
     lsl.configure()
-    front = Front(pipe, settings)
-    signal.signal(signal.SIGTERM, lambda *_: setattr(front, "closing", True))
-    on_console_close(front.vanish)
+    ui = UiConnection(pipe, settings)
+    signal.signal(signal.SIGTERM, lambda *_: setattr(ui, "closing", True))
+    on_console_close(ui.disconnect)
     error = None
     try:
         with suppress(Stopped), ExitStack() as stack:
-            rig = connect(settings, front, stack)
-            while not front.closing:
-                _watch(rig)
-                _do(rig, front.jobs.popleft())
+            context = connect(settings, ui, stack)
+            while not ui.closing:
+                _wait_for_job(context)
+                _run_job(context, ui.jobs.popleft())
     except Exception as failure:
         log.exception("The engine failed")
         error = explain(failure)
-    front.drop_jobs(Finished("failed", error) if error else Finished("cancelled", "Cancelled."))
-    front.publish()
-    front.tell(Closed(error))
-    front.finish()
+    ui.drop_jobs(Finished("failed", error) if error else Finished("cancelled", "Cancelled."))
+    ui.publish()
+    ui.emit(Closed(error))
+    ui.finish()
 
 
-def _watch(rig: Rig) -> None:
+def _wait_for_job(context: EngineContext) -> None:
     """Pass the signal on for checking, until there is a job."""
-    front = rig.front
-    front.show(phase="ready", status="Ready.", paradigm=rig.paradigm)
-    patient_s = monotonic() + 1  # for the first samples, so that a job starts with the health known
-    with Intake(rig, Stage(), rig.paradigm) as intake:
-        while not front.jobs or (intake.session.state == "waiting" and monotonic() < patient_s):
-            intake.account(intake.samples())
-            front.show(status=intake.fault or "Ready.")
-            front.tick()
+    ui = context.ui
+    ui.show(phase="ready", status="Ready.", paradigm=context.paradigm)
+    deadline_s = (
+        monotonic() + 1
+    )  # for the first samples, so that a job starts with the health known
+    with LiveInputs(context, StimulusDisplay(), context.paradigm) as inputs:
+        while not ui.jobs or (inputs.acquisition.state == "waiting" and monotonic() < deadline_s):
+            inputs.report(inputs.samples())
+            ui.show(status=inputs.fault or "Ready.")
+            ui.poll()
 
 
-def _do(rig: Rig, job: Calibrate | Live | Impedance) -> None:
-    front = rig.front
+def _run_job(context: EngineContext, job: Calibrate | Live | Impedance) -> None:
+    ui = context.ui
     if isinstance(job, Impedance):
-        return _measure_impedance(rig, job.on)
-    front.show(phase="starting", status="Getting ready.", training={})
-    front.publish()
+        return _measure_impedance(context, job.on)
+    ui.show(phase="starting", status="Getting ready.", training={})
+    ui.publish()
     try:
-        finished = run_live(rig, job) if isinstance(job, Live) else run_calibration(rig, job)
+        finished = (
+            run_live(context, job) if isinstance(job, Live) else run_calibration(context, job)
+        )
     except Stopped:
         finished = Finished("cancelled", "Cancelled.")
     except Exception as error:
         log.exception("%s failed", job)
         finished = Finished("failed", explain(error), job.folder if job.folder.exists() else None)
-    front.paused &= front.has_jobs  # it may have been meant for the next
-    front.adjustments.clear()
-    front.show(phase="ready", status=finished.text, paused=False, trials=None, decoding=None)
-    front.publish()
-    front.tell(finished)
+    ui.paused &= ui.has_jobs  # it may have been meant for the next
+    ui.adjustments.clear()
+    ui.show(phase="ready", status=finished.text, paused=False, trials=None, decoding=None)
+    ui.publish()
+    ui.emit(finished)
 
 
-def _measure_impedance(rig: Rig, on: bool) -> None:
-    front, ohms = rig.front, None
+def _measure_impedance(context: EngineContext, on: bool) -> None:
+    ui, ohms = context.ui, None
     if on:
-        front.show(status="Measuring impedance.")
-        front.publish()
+        ui.show(status="Measuring impedance.")
+        ui.publish()
         try:
-            ohms = rig.amplifier.impedance()
+            ohms = context.amplifier.impedance()
         except UserError as error:
-            return front.tell(Notice(str(error)))
+            return ui.emit(Notice(str(error)))
         if ohms is None:
-            front.tell(Notice("This amplifier does not measure impedance.", "info"))
-    channels = rig.amplifier.stream.channels
-    front.show(impedance_ohm=tuple(ohms.get(name, math.nan) for name in channels) if ohms else None)
+            ui.emit(Notice("This amplifier does not measure impedance.", "info"))
+    channels = context.amplifier.stream.channels
+    ui.show(impedance_ohm=tuple(ohms.get(name, math.nan) for name in channels) if ohms else None)

@@ -3,8 +3,8 @@
 import math
 from time import monotonic
 
-from occipita.app.engine.front import Front
 from occipita.app.engine.messages import NeedsBoard
+from occipita.app.engine.ui import UiConnection
 from occipita.app.outputs.alarm import ALARM_PERIOD_S, sound_alarm
 from occipita.app.outputs.speech import Voice
 from occipita.communication.board import Utterance
@@ -13,9 +13,9 @@ from occipita.communication.board import Utterance
 class Speaker:
     """Sounds what the board says, as `board` asks."""
 
-    def __init__(self, front: Front) -> None:
+    def __init__(self, ui: UiConnection) -> None:
         self.board = NeedsBoard()
-        self._front, self._voice = front, Voice()
+        self._ui, self._voice = ui, Voice()
         self._rung_s = math.inf  # while there is no call
 
     def say(self, said: Utterance) -> None:
@@ -28,8 +28,8 @@ class Speaker:
             self._voice.say(said.text)
 
     def keep_calling(self) -> None:
-        """Ring again when it is time, unless the front does that and is alive to do it."""
-        ours = self.board.repeat_call or self._front.hung
+        """Ring again when it is time, unless the UI does that and is alive to do it."""
+        ours = self.board.repeat_call or self._ui.hung
         if ours and monotonic() - self._rung_s > ALARM_PERIOD_S:
             self._ring()
 

@@ -9,7 +9,7 @@ MOST_LOST = 0.05  # of the samples
 BURST = 6.0  # times the trial's usual size, in its worst tenth
 
 
-def spoiled_by(eeg: Floats, dropped_share: float) -> str | None:
+def rejection_reason(eeg: Floats, dropped_share: float) -> str | None:
     """What spoiled a trial's raw EEG (samples, channels), in any unit, or None."""
     if dropped_share > MOST_DROPPED:
         return f"the screen dropped {dropped_share:.0%} of its frames"

@@ -8,12 +8,12 @@ from typing import Literal
 
 import numpy as np
 
-from occipita.app.engine.front import Front
-from occipita.app.engine.intake import Intake, Span
+from occipita.app.engine.display import StimulusDisplay
+from occipita.app.engine.inputs import LiveInputs, MarkedSpan
 from occipita.app.engine.messages import Finished, Notice, TrialProgress
-from occipita.app.engine.spoilage import spoiled_by
-from occipita.app.engine.stage import Stage
+from occipita.app.engine.spoilage import rejection_reason
 from occipita.app.engine.trainer import Trainer
+from occipita.app.engine.ui import UiConnection
 from occipita.core.arrays import Floats
 from occipita.core.errors import UserError
 from occipita.core.recording import Event
@@ -38,16 +38,16 @@ class TrialLoop:
 
     def __init__(
         self,
-        front: Front,
-        stage: Stage,
-        intake: Intake,
+        ui: UiConnection,
+        display: StimulusDisplay,
+        inputs: LiveInputs,
         paradigm: Paradigm,
         columns: list[int],
         todo: list[str],
         done: int,
         trainer: Trainer | None,
     ) -> None:
-        self._front, self._stage, self._intake, self._trainer = front, stage, intake, trainer
+        self._ui, self._display, self._inputs, self._trainer = ui, display, inputs, trainer
         self._plan, self._columns = paradigm.calibration, columns
         self._todo, self._total = deque(todo), done + len(todo)
         self._kept: list[Event] = []
@@ -57,13 +57,13 @@ class TrialLoop:
         self._rested_s = self._began_s = monotonic()
 
     def run(self) -> None:
-        self._front.show(phase="calibrating")
+        self._ui.show(phase="calibrating")
         interrupted = True
         while self._todo:
             try:
                 if interrupted:
-                    self._await_clear()
-                    self._hold("rest", Scene(message=INSTRUCTION), LEAD_IN_S)
+                    self._await_no_fault()
+                    self._show_for("rest", Scene(message=INSTRUCTION), LEAD_IN_S)
                 interrupted = False
                 if self._break_is_due():
                     self._take_break()
@@ -72,61 +72,61 @@ class TrialLoop:
                 interrupted = True
 
     def _trial(self, label: str) -> None:
-        intake, plan = self._intake, self._plan
+        inputs, plan = self._inputs, self._plan
         self._began_s = monotonic()
         hint = "Look at the still grey square, and rest." if label == IDLE else ""
-        self._hold("cue", Scene(cue=label, message=hint), plan.cue_s)
-        intake.ended.clear()
+        self._show_for("cue", Scene(cue=label, message=hint), plan.cue_s)
+        inputs.ended.clear()
         self._eeg.clear()
         self._flips_s.clear()
-        first_s = intake.session.time_s
+        first_s = inputs.acquisition.time_s
         try:
-            self._hold("flicker", Scene(cue=label, flicker=True), plan.flicker_s, in_trial=True)
+            self._show_for("flicker", Scene(cue=label, flicker=True), plan.flicker_s, in_trial=True)
             rest_until_s = monotonic() + plan.rest_s
             span = self._await_span(label)
         except Interrupted:
             self._repeated += 1
-            if not self._front.paused:
-                self._front.tell(Notice(f"The {label} trial will be repeated: it was cut short."))
+            if not self._ui.paused:
+                self._ui.emit(Notice(f"The {label} trial will be repeated: it was cut short."))
             raise
-        reason = self._spoiled_by(span, first_s)
+        reason = self._rejection_reason(span, first_s)
         if reason and self._attempts < REPEATS:
             self._attempts += 1
             self._repeated += 1
-            self._front.tell(Notice(f"The {label} trial will be repeated: {reason}."))
+            self._ui.emit(Notice(f"The {label} trial will be repeated: {reason}."))
         else:
             if reason:
-                self._front.tell(Notice(f"The {label} trial is kept, although {reason}."))
-            intake.session.event(FLICKER, span.start_s, span.stop_s)
-            self._kept.append(intake.session.event(label, span.start_s, span.stop_s))
+                self._ui.emit(Notice(f"The {label} trial is kept, although {reason}."))
+            inputs.acquisition.event(FLICKER, span.start_s, span.stop_s)
+            self._kept.append(inputs.acquisition.event(label, span.start_s, span.stop_s))
             self._todo.popleft()
             self._attempts, self._began_s = 0, math.inf
         if self._todo:
-            self._hold("rest", Scene(), rest_until_s - monotonic())
+            self._show_for("rest", Scene(), rest_until_s - monotonic())
 
-    def _await_span(self, label: str) -> Span:
+    def _await_span(self, label: str) -> MarkedSpan:
         """The flicker as it was really shown, once the EEG to its end is in."""
-        session, deadline_s = self._intake.session, monotonic() + SETTLE_S
+        acquisition, deadline_s = self._inputs.acquisition, monotonic() + SETTLE_S
         while monotonic() < deadline_s:
-            self._hold("rest", Scene(), 0.0, in_trial=True)
-            span = next((span for span in self._intake.ended if span.text == label), None)
+            self._show_for("rest", Scene(), 0.0, in_trial=True)
+            span = next((span for span in self._inputs.ended if span.text == label), None)
             if span and span.stop_s - span.start_s < 0.8 * self._plan.flicker_s:
                 break  # the presenter blanked, or began late
-            if span and session.time_s >= session.time_of(span.stop_s):
+            if span and acquisition.time_s >= acquisition.time_of(span.stop_s):
                 return span
         raise Interrupted
 
-    def _spoiled_by(self, span: Span, first_s: float) -> str | None:
+    def _rejection_reason(self, span: MarkedSpan, first_s: float) -> str | None:
         """Judge the EEG and the frames of the span itself, however late they arrived."""
-        session, refresh_hz = self._intake.session, self._stage.refresh_hz
-        start_s, stop_s = session.time_of(span.start_s), session.time_of(span.stop_s)
+        acquisition, refresh_hz = self._inputs.acquisition, self._display.refresh_hz
+        start_s, stop_s = acquisition.time_of(span.start_s), acquisition.time_of(span.stop_s)
         start, stop = (
-            max(round((time_s - first_s) * session.stream.rate_hz), 0)
+            max(round((time_s - first_s) * acquisition.stream.rate_hz), 0)
             for time_s in (start_s, stop_s)
         )
         flips = sum(start_s <= flip_s <= stop_s for flip_s in self._flips_s)
         dropped = 1 - flips / ((stop_s - start_s) * refresh_hz) if refresh_hz else 0.0
-        return spoiled_by(np.concatenate(self._eeg)[start:stop], dropped)
+        return rejection_reason(np.concatenate(self._eeg)[start:stop], dropped)
 
     def _break_is_due(self) -> bool:
         if not self._kept or len(self._kept) == self._rested_after:
@@ -138,29 +138,31 @@ class TrialLoop:
     def _take_break(self) -> None:
         end_s = monotonic() + BREAK_S
         self._rested_s, self._rested_after = end_s, len(self._kept)
-        self._front.show(paused=True)
-        while (left_s := end_s - monotonic()) > 0 and not self._front.paused:
+        self._ui.show(paused=True)
+        while (left_s := end_s - monotonic()) > 0 and not self._ui.paused:
             text = f"Rest your eyes. The trials go on in {math.ceil(left_s)} s."
-            if "resume" in self._turn("break", Scene(squares=False, title="Break", message=text)):
+            if "resume" in self._run_once(
+                "break", Scene(squares=False, title="Break", message=text)
+            ):
                 break
-        self._front.show(paused=False)
+        self._ui.show(paused=False)
         raise Interrupted  # so that the instruction comes again
 
-    def _await_clear(self) -> None:
-        while (fault := self._intake.fault) or self._front.paused:
-            title = "Paused" if self._front.paused else ""
-            if "redo" in self._turn("rest", Scene(title=title, fault=fault or "")):
+    def _await_no_fault(self) -> None:
+        while (fault := self._inputs.fault) or self._ui.paused:
+            title = "Paused" if self._ui.paused else ""
+            if "redo" in self._run_once("rest", Scene(title=title, fault=fault or "")):
                 self._redo_last()
 
-    def _hold(self, part: Part, scene: Scene, seconds: float, in_trial: bool = False) -> None:
+    def _show_for(self, part: Part, scene: Scene, seconds: float, in_trial: bool = False) -> None:
         """Show a scene for at least one turn. Anything amiss interrupts it."""
         end_s = monotonic() + seconds
         while True:
-            if "redo" in self._turn(part, scene, in_trial):
+            if "redo" in self._run_once(part, scene, in_trial):
                 if not in_trial:
                     self._redo_last()
                 raise Interrupted
-            if self._front.paused or self._intake.fault:
+            if self._ui.paused or self._inputs.fault:
                 raise Interrupted
             if monotonic() >= end_s:
                 return
@@ -168,33 +170,33 @@ class TrialLoop:
     def _redo_last(self) -> None:
         if self._kept:
             event = self._kept.pop()
-            self._intake.session.retract(event)
+            self._inputs.acquisition.retract(event)
             self._todo.appendleft(event.text)
             self._repeated += 1
 
-    def _turn(self, part: Part, scene: Scene, in_trial: bool = False) -> list[object]:
+    def _run_once(self, part: Part, scene: Scene, in_trial: bool = False) -> list[object]:
         """Keep everything moving for a moment, and return the operator's orders."""
-        front, intake, done = self._front, self._intake, self._total - len(self._todo)
-        captions = front.captions.by_label
-        self._stage.show(replace(scene, done=done / self._total, captions=captions))
-        frames = intake.frames()
-        batch = intake.samples()
-        intake.account(batch)
+        ui, inputs, done = self._ui, self._inputs, self._total - len(self._todo)
+        captions = ui.captions.by_label
+        self._display.show(replace(scene, done=done / self._total, captions=captions))
+        frames = inputs.frames()
+        batch = inputs.samples()
+        inputs.report(batch)
         if in_trial:
             self._eeg.append(batch.samples[:, self._columns])
             self._flips_s += frames.time_s.tolist() if frames else []
-        if self._trainer and isinstance(word := self._trainer.poll(), Finished):
-            raise UserError(word.text)  # better now than after all the trials
+        if self._trainer and isinstance(result := self._trainer.poll(), Finished):
+            raise UserError(result.text)  # better now than after all the trials
         trial = f"Trial {min(done + 1, self._total)} of {self._total}."
-        front.show(
-            status=intake.fault or ("Paused." if front.paused else scene.title or trial),
+        ui.show(
+            status=inputs.fault or ("Paused." if ui.paused else scene.title or trial),
             trials=TrialProgress(
                 done, self._total, self._left_s(), part, scene.cue, self._repeated
             ),
         )
-        return list(front.tick())
+        return list(ui.poll())
 
     def _left_s(self) -> float:
         trial_s = self._plan.cue_s + self._plan.flicker_s + self._plan.rest_s
-        running = not self._front.paused and self._began_s < monotonic() < self._began_s + trial_s
+        running = not self._ui.paused and self._began_s < monotonic() < self._began_s + trial_s
         return len(self._todo) * trial_s - (monotonic() - self._began_s if running else 0.0)

@@ -115,6 +115,6 @@ class SimulatedAmplifier:
 def _simulate(
     connection: Connection, seed: int, responder: str, day: int, name: str, source_id: str
 ) -> None:
-    from occipita.app.simulator.rig import run_rig  # keeps SciPy out of the parent
+    from occipita.app.simulator.streamer import stream_participant  # keeps SciPy out of the parent
 
-    run_rig(connection, seed, responder, day, name, source_id, ready=READY)
+    stream_participant(connection, seed, responder, day, name, source_id, ready=READY)

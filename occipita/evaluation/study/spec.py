@@ -11,6 +11,7 @@ from occipita.calibration import trisdann
 from occipita.calibration.network import tegan
 from occipita.calibration.trisdann import TrainingSettings, TrainingStage
 from occipita.core.errors import UserError
+from occipita.core.limits import DEFAULT_BUDGET_PER_MIN
 from occipita.core.toml_file import read_toml, validate
 from occipita.decoder.signal import STEP_S
 from occipita.evaluation.study.names import ALL_OWN, BUILT_IN, DecoderSpec
@@ -111,7 +112,7 @@ class Experiment(Section):
     )
     validation_trials: int = Field(default=0, ge=0)
     all_own_folds: int = Field(default=5, ge=2)
-    budget_per_min: float = Field(default=0.1, gt=0, le=60)
+    budget_per_min: float = Field(default=DEFAULT_BUDGET_PER_MIN, gt=0, le=60)
 
     @field_validator("decoders", "compare", mode="before")
     @classmethod

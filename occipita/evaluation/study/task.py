@@ -8,6 +8,7 @@ import numpy as np
 
 from occipita.calibration.trials import window_ends
 from occipita.core.arrays import Ints
+from occipita.core.limits import DEFAULT_BUDGET_PER_MIN
 from occipita.decoder.signal import LATENCY_S, RATE_HZ, STEP, Trial
 from occipita.evaluation.baselines.windows import Windows, cut, join_windows
 from occipita.evaluation.study.spec import Training
@@ -24,7 +25,7 @@ class Task:
     seed: int
     every: int = 1  # of the windows, one in so many is cut
     sub_bands: int = 5
-    budget_per_min: float = 0.1
+    budget_per_min: float = DEFAULT_BUDGET_PER_MIN
     plugins: dict[str, str] = field(default_factory=dict)
 
     @property

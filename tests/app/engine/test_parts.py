@@ -5,12 +5,12 @@ import pytest
 
 from occipita.acquisition import session
 from occipita.acquisition.amplifier import StreamDescription
-from occipita.app.engine.blindness import LATE, Blindness
-from occipita.app.engine.cued_test import Cueing
-from occipita.app.engine.delays import RECENT_STEPS, Delays
+from occipita.app.engine.cued_test import CueSchedule
+from occipita.app.engine.latency import RECENT_STEPS, LatencyStats
 from occipita.app.engine.messages import CuedTest
-from occipita.app.engine.spoilage import spoiled_by
-from occipita.app.engine.trials import check_apart, check_same_rig, recordings_in
+from occipita.app.engine.spoilage import rejection_reason
+from occipita.app.engine.watchdog import LATE, DecodingWatchdog
+from occipita.app.trial_folder import check_apart, check_same_setup, recordings_in
 from occipita.communication.pause import CONFIRM_S, GazePause
 from occipita.core.errors import UserError
 from occipita.paradigm import IDLE, load_paradigm
@@ -41,11 +41,11 @@ def test_a_confirmation_that_comes_late_leaves_it_paused():
 
 
 def run_test(answers, running=lambda now_s: True):
-    cueing = Cueing(CuedTest(rounds=2, seed=0), load_paradigm("yes-no"))
+    schedule = CueSchedule(CuedTest(rounds=2, seed=0), load_paradigm("yes-no"))
     for now_s in np.arange(0, 200, 0.1):
-        cueing.advance(now_s, running(now_s), now_s if answers else 0.0)
-        if cueing.finished:
-            return cueing, now_s
+        schedule.advance(now_s, running(now_s), now_s if answers else 0.0)
+        if schedule.finished:
+            return schedule, now_s
     raise AssertionError("the test never ended")
 
 
@@ -57,21 +57,21 @@ def test_a_command_ends_a_targets_cue_but_not_an_idle_one():
 
 
 def test_a_cue_cut_short_by_a_fault_is_given_again():
-    cueing, _ = run_test(answers=False, running=lambda now_s: not 4 < now_s < 6)
-    assert (len(cueing.whole), cueing.progress.repeated) == (6, 1)
+    schedule, _ = run_test(answers=False, running=lambda now_s: not 4 < now_s < 6)
+    assert (len(schedule.whole), schedule.progress.repeated) == (6, 1)
 
 
 @pytest.mark.parametrize("unit", [1.0, 1e-6])
 def test_what_spoils_a_trial(unit):
     eeg = unit * Participant(0, channels=load_paradigm().channels).sample(2000)
-    assert spoiled_by(eeg, 0.02) is None
-    assert "frames" in spoiled_by(eeg, 0.2)
-    assert "lost" in spoiled_by(eeg[:0], 0)
+    assert rejection_reason(eeg, 0.02) is None
+    assert "frames" in rejection_reason(eeg, 0.2)
+    assert "lost" in rejection_reason(eeg[:0], 0)
 
     def changed(where, value):
         copy = eeg.copy()
         copy[where] = value
-        return spoiled_by(copy, 0)
+        return rejection_reason(copy, 0)
 
     assert changed(np.s_[:, 0], np.nan) is None
     assert changed(np.s_[:, 0], 0) is None
@@ -98,27 +98,27 @@ def test_a_resumed_calibration_takes_its_own_rigs_files_oldest_first(tmp_path):
         recorder.close()
     assert [path.name for path in recordings_in(tmp_path, HANDS_FREE)] == names
 
-    check_same_rig(tmp_path, HANDS_FREE, "amplifier")
+    check_same_setup(tmp_path, HANDS_FREE, "amplifier")
     with pytest.raises(UserError, match="from the amplifier amplifier, and this is another"):
-        check_same_rig(tmp_path, HANDS_FREE, "another")
+        check_same_setup(tmp_path, HANDS_FREE, "another")
     unlit = HANDS_FREE.stimulus.model_copy(update={"phase": "unknown"})
     with pytest.raises(UserError, match="phase was known"):
-        check_same_rig(tmp_path, HANDS_FREE.model_copy(update={"stimulus": unlit}), "amplifier")
+        check_same_setup(tmp_path, HANDS_FREE.model_copy(update={"stimulus": unlit}), "amplifier")
 
 
 def test_eeg_that_is_always_too_old_is_a_fault_until_a_second_of_it_is_decoded():
-    blindness = Blindness()
+    watchdog = DecodingWatchdog()
     for now_s in range(30):
-        blindness.update(now_s, 0, late=True, excused=now_s < 19)
-        assert blindness.fault == (LATE if now_s > 28 else None)
+        watchdog.update(now_s, 0, late=True, other_fault=now_s < 19)
+        assert watchdog.fault == (LATE if now_s > 28 else None)
     for step in range(25):
-        assert blindness.fault
-        blindness.update(30 + step / 25, 1, late=False, excused=False)
-    assert blindness.fault is None
+        assert watchdog.fault
+        watchdog.update(30 + step / 25, 1, late=False, other_fault=False)
+    assert watchdog.fault is None
 
 
 def test_delays_give_the_whole_sessions_percentile_and_the_recent_one():
-    delays, delays_s = Delays(), np.random.default_rng(0).lognormal(-6, 1, 20_000)
+    delays, delays_s = LatencyStats(), np.random.default_rng(0).lognormal(-6, 1, 20_000)
     assert delays.p99_ms is None and delays.recent_p99_ms is None
     delays_s[-RECENT_STEPS:] = 0.001
     for delay_s in delays_s:

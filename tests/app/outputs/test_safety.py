@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from occipita.app.engine import speaker
-from occipita.app.engine.front import Front, Stopped
 from occipita.app.engine.messages import NeedsBoard, Settings
+from occipita.app.engine.ui import Stopped, UiConnection
 from occipita.app.outputs import focus
 from occipita.app.outputs.alarm import ALARM_PERIOD_S, RATE_HZ
 from occipita.app.outputs.keyboard import open_keyboard
@@ -91,14 +91,14 @@ def test_closing_the_console_on_windows_ends_control_as_a_dead_front_does(monkey
     monkeypatch.setattr(child, "sys", SimpleNamespace(platform="win32"))
     monkeypatch.setattr(child, "CONSOLE_CLOSE_S", 0.0)
     ours, theirs = Pipe()
-    front = Front(theirs, Settings(load_paradigm()))
-    child.on_console_close(front.vanish)
+    ui = UiConnection(theirs, Settings(load_paradigm()))
+    child.on_console_close(ui.disconnect)
     handle = api.SetConsoleCtrlHandler.call_args.args[0]
-    assert not handle(0) and not front.closing
+    assert not handle(0) and not ui.closing
     assert handle(2)
-    front.vanish()  # the pipe closes too
-    assert front.vanished
+    ui.disconnect()  # the pipe closes too
+    assert ui.disconnected
     with pytest.raises(Stopped):
-        front.tick()
-    front.finish()
+        ui.poll()
+    ui.finish()
     ours.close()

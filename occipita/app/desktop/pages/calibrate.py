@@ -118,7 +118,7 @@ class CalibratePage(AppPage):
         folder = participant.unfinished_calibration() if participant else None
 
         def count(_: object) -> int:
-            from occipita.app.engine.trials import trials_done
+            from occipita.app.trial_folder import trials_done
 
             try:
                 return len(trials_done(folder, paradigm)) if folder else 0

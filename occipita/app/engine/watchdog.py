@@ -2,8 +2,8 @@
 
 from collections import deque
 
-PATIENCE_S = 10.0
-ENOUGH_STEPS = 25  # valid ones in that time: a second's worth
+TIMEOUT_S = 10.0
+MIN_VALID_STEPS = 25  # valid ones in that time: a second's worth
 UNUSABLE = (
     "The EEG is flat, railed or far noisier than in the calibration. Check the electrodes, or "
     "calibrate again."
@@ -14,15 +14,17 @@ LATE = (
 )
 
 
-class Blindness:
+class DecodingWatchdog:
     def __init__(self) -> None:
-        self._valid_s: deque[float] = deque(maxlen=ENOUGH_STEPS)
+        self._valid_s: deque[float] = deque(maxlen=MIN_VALID_STEPS)
         self._late = False
         self.fault: str | None = None
 
-    def update(self, now_s: float, valid_steps: int, late: bool | None, excused: bool) -> None:
+    def update(self, now_s: float, valid_steps: int, late: bool | None, other_fault: bool) -> None:
         """`late` is None when no sample came. Time `excused` by another fault does not count."""
-        self._valid_s += [now_s] * (ENOUGH_STEPS if excused or not self._valid_s else valid_steps)
+        self._valid_s += [now_s] * (
+            MIN_VALID_STEPS if other_fault or not self._valid_s else valid_steps
+        )
         self._late = self._late if late is None else late
-        blind = now_s - self._valid_s[0] > PATIENCE_S
-        self.fault = (LATE if self._late else UNUSABLE) if blind else None
+        timed_out = now_s - self._valid_s[0] > TIMEOUT_S
+        self.fault = (LATE if self._late else UNUSABLE) if timed_out else None

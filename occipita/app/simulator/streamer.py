@@ -26,7 +26,7 @@ SEARCH_S = 1.0
 TRIGGER = "Trigger Box"
 
 
-class Watcher:
+class PresenterFinder:
     """Keeps a presenter's streams at hand. It searches on a thread, since searching blocks."""
 
     def __init__(self) -> None:
@@ -55,7 +55,7 @@ class Watcher:
                 self._reader = open_reader(self.wanted, SEARCH_S)
 
 
-class SimulatedRig:
+class ParticipantStreamer:
     """Its public methods are what `SimulatedAmplifier` asks for."""
 
     def __init__(self, participant: Participant, seed: int, name: str, source_id: str) -> None:
@@ -63,7 +63,7 @@ class SimulatedRig:
         self._rng = np.random.default_rng([seed, 2])
         self._outlet: pylsl.StreamOutlet | None = self._open_outlet()
         self._start_s = pylsl.local_clock()
-        self.watcher = Watcher()
+        self.finder = PresenterFinder()
         self.reader: StimulusReader | None = None
         self._last_frame_s = -np.inf
         self._cue: str | None = None
@@ -91,7 +91,7 @@ class SimulatedRig:
             self._outlet.push_chunk(samples, self._start_s + float(time_s[-1]))
 
     def follow(self, source_id: str) -> None:
-        self.watcher.wanted = source_id
+        self.finder.wanted = source_id
 
     def look(self, label: str | None, lsl_s: float) -> None:
         self._told, self._obeys_cues = label, False
@@ -130,7 +130,7 @@ class SimulatedRig:
         return pylsl.local_clock() - self._start_s
 
     def _watch(self) -> None:
-        reader = self.watcher.current()
+        reader = self.finder.current()
         if reader is not self.reader:
             self.reader, self._cue = reader, None
             self._turn_eyes(self._person.time_s)
@@ -169,7 +169,7 @@ class SimulatedRig:
         return pylsl.StreamOutlet(info)
 
 
-def run_rig(
+def stream_participant(
     connection: Connection,
     seed: int,
     responder: str,
@@ -181,18 +181,20 @@ def run_rig(
     """Send `ready`, and then the source id and the labels of each presenter followed."""
     lsl.configure()
     threadpool_limits(1)
-    rig = SimulatedRig(
+    streamer = ParticipantStreamer(
         Participant(seed, cast(Responder, responder), day=day), seed, name, source_id
     )
     connection.send(ready)
     try:
         while True:
             for method, args in receive_from_parent(connection):
-                getattr(rig, method)(*args)
-            before = rig.reader
-            rig.tick()
-            if rig.reader is not before:
-                connection.send(rig.reader and (rig.reader.source_id, rig.reader.labels))
+                getattr(streamer, method)(*args)
+            before = streamer.reader
+            streamer.tick()
+            if streamer.reader is not before:
+                connection.send(
+                    streamer.reader and (streamer.reader.source_id, streamer.reader.labels)
+                )
             time.sleep(TICK_S)
     finally:
-        rig.watcher.close()
+        streamer.finder.close()

@@ -8,9 +8,9 @@ from time import monotonic
 
 from pylsl import local_clock
 
-from occipita.app.engine.connect import Rig
-from occipita.app.engine.front import Stopped
+from occipita.app.engine.connect import EngineContext
 from occipita.app.engine.messages import Notice, Question
+from occipita.app.engine.ui import Stopped
 from occipita.core.errors import UserError
 from occipita.core.frames import Frames
 from occipita.paradigm import Paradigm
@@ -24,7 +24,7 @@ OPEN_S = 90.0
 FROZEN_S = 1.0  # with no frame
 
 
-class Stage:
+class StimulusDisplay:
     """No presenter: any lights are someone else's, and a cue counts from when we give it."""
 
     refresh_hz: float | None = None
@@ -50,15 +50,15 @@ class Stage:
         return None, markers
 
 
-class PresenterStage(Stage):
-    def __init__(self, rig: Rig, presenter: Presenter) -> None:
-        self._front, self._presenter = rig.front, presenter
-        self._windowed = not rig.settings.headless
+class PresenterDisplay(StimulusDisplay):
+    def __init__(self, context: EngineContext, presenter: Presenter) -> None:
+        self._ui, self._presenter = context.ui, presenter
+        self._windowed = not context.settings.headless
         self._reader: StimulusReader | None = None
         self._scene = Scene(squares=False, title="Getting ready")
         self._escaped = self._frozen = False
         self._frame_s = monotonic()
-        self._lock = threading.Lock()  # `still` comes from the front's thread
+        self._lock = threading.Lock()  # `still` comes from the UI's thread
 
     @property
     def fault(self) -> str | None:
@@ -66,24 +66,24 @@ class PresenterStage(Stage):
             return "The presenter's window is hidden or covered, or the screen is locked. Show it."
         if self._frozen:
             return "The presenter has frozen. Close other programs, or start the session again."
-        if self._windowed and self._front.hung:
+        if self._windowed and self._ui.hung:
             return "The app is not answering, so the flicker has stopped."
         return None
 
     def show(self, scene: Scene) -> None:
         with self._lock:
-            if self._front.paused or self._front.closing:
+            if self._ui.paused or self._ui.closing:
                 scene = replace(scene, flicker=False, hidden=self._escaped)
             self._scene = scene
             self._presenter.show(scene)
 
-    def still(self) -> None:
+    def stop_flicker(self) -> None:
         self.show(replace(self._scene, flicker=False))
 
     def pull(self) -> tuple[Frames | None, list[Marker]]:
         """Also the heartbeat, without which the presenter blanks."""
         with self._lock:
-            if self._escaped and not self._front.paused:
+            if self._escaped and not self._ui.paused:
                 self._escaped = False
                 self._presenter.allow_flicker()
             news = self._presenter.poll()
@@ -91,8 +91,8 @@ class PresenterStage(Stage):
             if isinstance(status, Failed):
                 raise UserError(status.message)
             if isinstance(status, Escaped):
-                self._escaped = self._front.paused = True
-                self._front.tell(Notice("Escape stopped the flicker. Resume to go on.", "info"))
+                self._escaped = self._ui.paused = True
+                self._ui.emit(Notice("Escape stopped the flicker. Resume to go on.", "info"))
         self.dropped = self._presenter.dropped
         frames, markers = self._reader.pull() if self._reader else (None, [])
         if frames is None or len(frames):
@@ -100,17 +100,17 @@ class PresenterStage(Stage):
         self._frozen = monotonic() - self._frame_s > FROZEN_S
         return frames, markers
 
-    def open(self, rig: Rig, stack: ExitStack) -> None:
+    def open(self, context: EngineContext, stack: ExitStack) -> None:
         """Wait until the window is measured and everyone who needs its frames has them."""
-        presenter, simulator, deadline_s = self._presenter, rig.simulator, monotonic() + OPEN_S
+        presenter, simulator, deadline_s = self._presenter, context.simulator, monotonic() + OPEN_S
         if simulator:
             simulator.follow(presenter.source_id)
         presenter.allow_flicker()
-        self.still()
+        self.stop_flicker()
         while self._reader is None or (simulator and simulator.following != presenter.source_id):
             if monotonic() > deadline_s:
                 raise UserError(TOO_SLOW)
-            self._front.wait()
+            self._ui.wait()
             self.pull()
             if presenter.display and self._reader is None:
                 self.refresh_hz = presenter.display.refresh_hz
@@ -120,32 +120,34 @@ class PresenterStage(Stage):
 
 
 @contextmanager
-def open_stage(rig: Rig, paradigm: Paradigm, pace_hz: float | None = None) -> Iterator[Stage]:
+def open_display(
+    context: EngineContext, paradigm: Paradigm, pace_hz: float | None = None
+) -> Iterator[StimulusDisplay]:
     """Give the seizure warning, and open the presenter. With no window, it runs at `pace_hz`."""
-    settings, front = rig.settings, rig.front
-    if not rig.presents:
-        yield Stage()
+    settings, ui = context.settings, context.ui
+    if not context.presents:
+        yield StimulusDisplay()
         return
-    if not settings.headless and not front.ask(Question("flicker", WARNING)):
+    if not settings.headless and not ui.ask(Question("flicker", WARNING)):
         raise Stopped
-    where = PresenterSettings(settings.window, settings.screen, simulated=rig.simulated)
+    where = PresenterSettings(settings.window, settings.screen, simulated=context.simulated)
     if settings.headless:
         where = replace(where, window="none", refresh_hz=pace_hz)
     with ExitStack() as stack:
-        stage = PresenterStage(rig, stack.enter_context(Presenter(paradigm, where)))
-        front.on_pause = stage.still
+        display = PresenterDisplay(context, stack.enter_context(Presenter(paradigm, where)))
+        ui.on_pause = display.stop_flicker
         try:
-            stage.open(rig, stack)
-            front.show_health(refresh_hz=stage.refresh_hz)
-            yield stage
+            display.open(context, stack)
+            ui.show_health(refresh_hz=display.refresh_hz)
+            yield display
         finally:
-            front.on_pause = None
-            stage.still()
+            ui.on_pause = None
+            display.stop_flicker()
 
 
-def as_shown(rig: Rig, paradigm: Paradigm) -> Paradigm:
+def as_shown(context: EngineContext, paradigm: Paradigm) -> Paradigm:
     """With no presenter, the flicker's phase cannot be known."""
-    if rig.presents:
+    if context.presents:
         return paradigm
     stimulus = paradigm.stimulus.model_copy(update={"phase": "unknown"})
     return paradigm.model_copy(update={"stimulus": stimulus})

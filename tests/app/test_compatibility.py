@@ -8,16 +8,16 @@ from unittest.mock import Mock
 import pytest
 
 from occipita.acquisition.amplifier import StreamDescription
-from occipita.app.engine.connect import Rig
+from occipita.app.compatibility import paradigm_mismatches
+from occipita.app.engine.connect import EngineContext
 from occipita.app.engine.live import run_live
 from occipita.app.engine.messages import Live, Settings
-from occipita.app.engine.profile_fit import paradigm_mismatches
 from occipita.calibration.store.folder import load_profile
 from occipita.core.errors import UserError
 from occipita.decoder.profile import without_target
 from occipita.paradigm import load_paradigm
 
-(DEFAULT,) = (Path(__file__).parents[2] / "formats/0.1.0/participant/profiles").iterdir()
+(DEFAULT,) = (Path(__file__).parents[1] / "formats/0.1.0/participant/profiles").iterdir()
 
 
 @pytest.mark.parametrize(
@@ -29,14 +29,14 @@ from occipita.paradigm import load_paradigm
     ],
 )
 def test_no_target_is_dropped_in_silence_and_pause_never(preset, words, asks, tmp_path):
-    paradigm, front = load_paradigm(preset), Mock(**{"ask.return_value": None})
+    paradigm, ui = load_paradigm(preset), Mock(**{"ask.return_value": None})
     stream = StreamDescription(load_profile(DEFAULT).amplifier, 500.0, paradigm.channels)
-    rig = Rig(
-        Settings(paradigm, headless=True), front, SimpleNamespace(stream=stream), paradigm, None
+    context = EngineContext(
+        Settings(paradigm, headless=True), ui, SimpleNamespace(stream=stream), paradigm, None
     )
     with pytest.raises(UserError, match=words):
-        run_live(rig, Live(tmp_path / "out", DEFAULT, "evidence"))
-    assert [call.args[0].kind for call in front.ask.call_args_list] == ["profile"] * asks
+        run_live(context, Live(tmp_path / "out", DEFAULT, "evidence"))
+    assert [call.args[0].kind for call in ui.ask.call_args_list] == ["profile"] * asks
     assert not (tmp_path / "out").exists()
 
 

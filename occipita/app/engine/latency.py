@@ -7,7 +7,7 @@ import numpy as np
 RECENT_STEPS = 1500
 
 
-class Delays:
+class LatencyStats:
     """The 99th percentiles are None until there is a delay."""
 
     def __init__(self) -> None:

@@ -1,4 +1,4 @@
-"""The front as the engine sees it: requests come in; snapshots and events go out."""
+"""The UI as the engine sees it: requests come in; snapshots and events go out."""
 
 import logging
 import math
@@ -36,16 +36,16 @@ from occipita.app.outputs.alarm import sound_alarm
 from occipita.core.arrays import Floats
 
 SNAPSHOT_S = 1 / 30
-TURN_S = 0.02  # the longest that the engine waits for anything before it looks around again
+POLL_S = 0.02  # the longest that the engine waits for anything before it looks around again
 
 Job = Calibrate | Live | Impedance
 
 
 class Stopped(Exception):
-    """The front has asked for the work in hand to end, or has gone."""
+    """The UI has asked for the work in hand to end, or has gone."""
 
 
-class Front:
+class UiConnection:
     def __init__(self, pipe: Connection, settings: Settings) -> None:
         self.view = Snapshot(paradigm=settings.paradigm)
         self.jobs: deque[Job] = deque()  # run one after another
@@ -55,7 +55,7 @@ class Front:
         self.paused = False
         self.on_pause: Callable[[], None] | None = None  # called at once, from another thread
         self.closing = False
-        self.vanished = False
+        self.disconnected = False
         self._accepted = set(settings.accepted)
         self._inbox: deque[Request] = deque()
         self._samples: list[Floats] = []
@@ -70,7 +70,7 @@ class Front:
     def has_jobs(self) -> bool:
         return any(isinstance(job, Calibrate | Live) for job in (*self.jobs, *self._inbox.copy()))
 
-    def tick(self) -> list[Request]:
+    def poll(self) -> list[Request]:
         """Publish a snapshot if one is due, and take the requests that have come.
 
         Returns those that mean something only at this moment: answers and orders.
@@ -102,8 +102,8 @@ class Front:
 
     def wait(self) -> list[Request]:
         """`tick`, for a loop that has no samples to wait on."""
-        time.sleep(TURN_S)
-        return self.tick()
+        time.sleep(POLL_S)
+        return self.poll()
 
     def ask(self, question: Question) -> str | None:
         """Wait for the answer. None declines."""
@@ -125,7 +125,7 @@ class Front:
     def drop_jobs(self, outcome: Finished) -> None:
         while self.jobs:
             if not isinstance(self.jobs.popleft(), Impedance):
-                self.tell(outcome)
+                self.emit(outcome)
 
     def show(self, **changes: Any) -> None:
         """Change fields of the snapshot."""
@@ -145,15 +145,15 @@ class Front:
             self._link.offer(Samples(np.concatenate(self._samples)))
             self._samples.clear()
 
-    def tell(self, event: EngineEvent) -> None:
+    def emit(self, event: EngineEvent) -> None:
         if isinstance(event, Notice):
             logging.getLogger(__name__).info(event.text)
             if event.level == "alarm":
                 sound_alarm()
         self._link.send(event)
 
-    def vanish(self) -> None:
-        """End as if the front had died: with a release, an alarm and a whole file."""
+    def disconnect(self) -> None:
+        """End as if the UI had died: with a release, an alarm and a whole file."""
         self._receive(None)
 
     def finish(self) -> None:
@@ -162,7 +162,7 @@ class Front:
     def _receive(self, message: Any) -> None:
         self._heard_s = monotonic()
         if message is None or message == CLOSE:
-            self.vanished |= message is None and not self.closing
+            self.disconnected |= message is None and not self.closing
             self.closing = True
         elif message != PING:
             idle = self.view.phase in ("connecting", "ready")

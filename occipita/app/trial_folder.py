@@ -38,7 +38,7 @@ def plan_trials(
     return done, calibration_order(paradigm, seed, done)
 
 
-def check_same_rig(folder: Path, paradigm: Paradigm, amplifier: str) -> None:
+def check_same_setup(folder: Path, paradigm: Paradigm, amplifier: str) -> None:
     """Trials are pooled as one person's, so they must not come from another rig."""
     for journal in map(read_journal, recordings_in(folder, paradigm)):
         if journal.stream.name != amplifier:
