@@ -15,7 +15,7 @@ from pylsl import local_clock
 
 from benchmarks.harness import DEFAULT, LARGE, Figure, percentile_ms
 from occipita.paradigm import Paradigm
-from occipita.stimulus.guard import Guard, Order
+from occipita.stimulus.guard import Guard, SceneRequest
 from occipita.stimulus.loop import FrameLoop
 from occipita.stimulus.scene import Scene
 from occipita.stimulus.settings import PresenterSettings
@@ -62,10 +62,10 @@ def frame_work_s(paradigm: Paradigm) -> list[float]:
         loop = FrameLoop(paradigm, window, guard, outlets)
         for frame in range(SECONDS * REFRESH_HZ):
             if frame * FEEDBACK_HZ % REFRESH_HZ < FEEDBACK_HZ:
-                engine.send(Order(scene_at(paradigm, frame / REFRESH_HZ, rng), 1, 0))
+                engine.send(SceneRequest(scene_at(paradigm, frame / REFRESH_HZ, rng), 1, 0))
             started_s = time.perf_counter()
             for order in receive_from_parent(presenter):
-                guard.hear(order, local_clock())
+                guard.receive(order, local_clock())
             loop.step()
             work_s.append(time.perf_counter() - started_s - window.flipping_s)
             reader.pull()

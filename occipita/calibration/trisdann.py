@@ -26,18 +26,20 @@ Draw = Callable[[int, np.random.Generator], tuple[Floats, Ints]]
 class TrainingStage:
     """A run of Adam. Its length is in steps, never in seconds, so that results repeat."""
 
-    rate: float
+    rate: float  # the learning rate
     batch: int
     steps: int
     anneal: bool = False  # a short warm-up, and then a cosine down to 0
-    filter_pace: float = 1.0  # of the Gabor parameters, which are in hertz, against `rate`
+    filter_pace: float = 1.0  # multiplies `rate` for the Gabor parameters, which are in hertz
     fan_in: float = math.inf  # a unit with more inputs than this learns slower in proportion
     weight_decay: float = 1e-4
-    prior_weight: float = 0.01  # λ
+    prior_weight: float = 0.01  # λ, the weight of the front end's prior loss
 
 
 @dataclass(frozen=True)
 class TrainingSettings:
+    """The three stages' schedules, and the input and the windows that they train on."""
+
     pretrain: TrainingStage
     align: TrainingStage
     fine_tune: TrainingStage
@@ -52,13 +54,13 @@ class TrainingSettings:
 PAPER = TrainingSettings(
     TrainingStage(1e-2, 256, 2500), TrainingStage(1e-4, 256, 600), TrainingStage(1e-5, 64, 400)
 )
-_BRISK = TrainingStage(
+_FAST = TrainingStage(
     6e-3, 64, 3000, anneal=True, filter_pace=4, fan_in=200, weight_decay=0, prior_weight=1e-5
 )
 PRODUCT = TrainingSettings(
-    _BRISK,
-    replace(_BRISK, rate=1e-3, batch=32, steps=30, anneal=False),
-    replace(_BRISK, steps=300, filter_pace=8),
+    _FAST,
+    replace(_FAST, rate=1e-3, batch=32, steps=30, anneal=False),
+    replace(_FAST, steps=300, filter_pace=8),
     dropout=0.0,
     wide_start=True,
     components=4,
@@ -95,7 +97,7 @@ def align(
     seed: int = 0,
     progress: Progress = silent,
 ) -> None:
-    """Stage 2: make the features hide whose window it is. The target's labels are not read.
+    """Stage 2: domain-adversarial training of the features. The target's labels are not read.
 
     The label head is frozen. The source's label loss still passes through it, since nothing else
     keeps the features useful.
@@ -106,10 +108,10 @@ def align(
     def loss() -> Tensor:
         (theirs, labels), (own, _) = source(stage.batch, rng), target(stage.batch, rng)
         features = network.features(torch.as_tensor(np.concatenate([theirs, own]), device=device))
-        guess = domain_head(reverse_gradient(features, domain_weight))[:, 0]
+        domain_logits = domain_head(reverse_gradient(features, domain_weight))[:, 0]
         logits = network.head(features[: stage.batch])
         label_loss = cross_entropy(logits, torch.as_tensor(labels, device=device).long())
-        return label_loss + binary_cross_entropy_with_logits(guess, is_target)
+        return label_loss + binary_cross_entropy_with_logits(domain_logits, is_target)
 
     with seeded(seed):
         domain_head = nn.Sequential(
@@ -136,9 +138,11 @@ def features_of(network: Network, windows: Floats) -> Floats:
 
 
 def mmd(first: Floats, second: Floats) -> float:
-    """The maximum mean discrepancy between two samples (n, features).
+    """The maximum mean discrepancy between two samples (n, features), by the unbiased estimate.
 
-    The kernel is Gaussian and as wide as the median distance. The estimate is the unbiased one.
+        MMD² = mean k(x, x′) + mean k(y, y′) − 2·mean k(x, y)
+
+    The kernel k is Gaussian, and as wide as the median distance.
     """
     squares = pdist(np.concatenate([first, second]), "sqeuclidean")
     kernel = squareform(np.exp(-squares / (2 * np.median(squares))))
@@ -150,8 +154,8 @@ def mmd(first: Floats, second: Floats) -> float:
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
     """Seed torch's generator for a while, and then give the caller theirs back."""
-    cards = range(torch.cuda.device_count() if training_device().type == "cuda" else 0)
-    with torch.random.fork_rng(devices=cards):
+    devices = range(torch.cuda.device_count() if training_device().type == "cuda" else 0)
+    with torch.random.fork_rng(devices=devices):
         torch.manual_seed(seed)
         yield
 

@@ -22,13 +22,13 @@ class Interpreter:
 
     @property
     def captions(self) -> dict[str, str]:
-        """By label, those that take the place of the paradigm's."""
+        """The captions that replace the paradigm's for now, by label."""
         captions = self.board.view.captions if self.board else {}
         if self.gaze.state == "active":
             return captions
         word = "Resume" if self.gaze.state == "paused" else "Confirm"
         captions |= dict.fromkeys(self.gaze.lit, word)
-        return captions | ({self._shortcut: HELP.caption} if self._shortcut else {})
+        return captions | ({self._help_label: HELP.caption} if self._help_label else {})
 
     @property
     def lit(self) -> tuple[str, ...]:
@@ -36,7 +36,7 @@ class Interpreter:
         if self.gaze.state == "active":
             captions = self.captions
             return tuple(label for label in self._paradigm.labels if captions.get(label) != "")
-        wanted = (*self.gaze.lit, self._shortcut)
+        wanted = (*self.gaze.lit, self._help_label)
         return tuple(label for label in self._paradigm.labels if label in wanted)
 
     def open_board(self, phrasebook: Phrasebook) -> None:
@@ -57,7 +57,7 @@ class Interpreter:
         self.advance(time_s)
         if label not in self.lit:
             return "blank" if self.gaze.state == "active" else "paused", None
-        if self.board and label == self._shortcut:
+        if self.board and label == self._help_label:
             self.gaze.state = "active"
             return "board", self.board.call(time_s)
         if not self.gaze.passes(label, time_s):
@@ -65,7 +65,7 @@ class Interpreter:
         return ("board", self.board.choose(label, time_s)) if self.board else ("sent", None)
 
     @property
-    def _shortcut(self) -> str | None:
+    def _help_label(self) -> str | None:
         """The target that calls for help beside Confirm, so that a pause keeps help in reach."""
         return self.board.labels[-1] if self.board and self.gaze.state == "confirming" else None
 

@@ -8,8 +8,11 @@ CONFIRM_S = 8.0
 
 
 class GazePause:
-    """Choosing the pause target stills all the others. Choosing it again lights one other target
-    alone for a few seconds, and choosing that one resumes: two false commands in a row are rare.
+    """A state machine: active → paused → confirming → active.
+
+    Choosing the pause target stops the others' flicker. Choosing it again makes one other target
+    flicker alone for CONFIRM_S, and choosing that one resumes: two false commands in a row are
+    rare.
     """
 
     def __init__(self, paradigm: Paradigm, enabled: bool = True) -> None:
@@ -28,6 +31,7 @@ class GazePause:
         return tuple(label for label in self._labels if label in wanted)
 
     def advance(self, time_s: float) -> None:
+        """Go back to paused if the confirmation has not come within CONFIRM_S."""
         if self.state == "confirming" and time_s - self._asked_s > CONFIRM_S:
             self.state = "paused"
 

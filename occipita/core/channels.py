@@ -51,6 +51,7 @@ def is_site(label: str) -> bool:
 
 
 def is_trigger(label: str) -> bool:
+    """Whether the label names a trigger, marker or status channel."""
     return bool(TRIGGER.match(_bare(label)))
 
 
@@ -78,7 +79,7 @@ def posterior(labels: Sequence[str]) -> list[str]:
 
 
 def find_channels(labels: Sequence[str], wanted: Sequence[str]) -> list[int]:
-    """The column of each wanted electrode."""
+    """The column of each wanted electrode. One that is missing or ambiguous is a UserError."""
     found = [_columns(labels, name) for name in wanted]
     if missing := [name for name, columns in zip(wanted, found, strict=True) if not columns]:
         if back := posterior(labels):
@@ -106,7 +107,7 @@ def _columns(labels: Sequence[str], name: str) -> list[int]:
 
 
 def split_names(channels: Sequence[str]) -> tuple[str, ...]:
-    """--channels as typed, or already split."""
+    """The names in --channels, from comma-separated text or from a sequence."""
     names = channels.split(",") if isinstance(channels, str) else channels
     return tuple(name.strip() for name in names)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from occipita.core.arrays import Floats
 
-GREY = 0.5
+GREY = 0.5  # the linear luminance of a still target, and the mean of a flickering one
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Frames:
 
 
 def join_frames(parts: Sequence[Frames]) -> Frames:
+    """Concatenate frames of the same targets, given in order of time."""
     return Frames(
         np.concatenate([part.time_s for part in parts]),
         np.concatenate([part.luminance for part in parts]),

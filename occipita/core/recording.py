@@ -71,4 +71,5 @@ class Recording:
 
     @property
     def duration_s(self) -> float:
+        """The length of the EEG, lost samples included."""
         return len(self.eeg) / self.rate_hz

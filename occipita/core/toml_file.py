@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from occipita.core.errors import UserError
 
-Place = tuple[str | int, ...]
+KeyPath = tuple[str | int, ...]
 
 MAX_BYTES = 1_000_000
 MAX_PROBLEMS = 8
@@ -33,6 +33,7 @@ SYNTAX_HINTS = (
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    """Parse a TOML file. Any failure is a UserError, with a hint for a mistake in syntax."""
     if path.is_dir():
         raise UserError(f"{path} is a folder. Name the TOML file itself.")
     try:
@@ -74,29 +75,29 @@ def _syntax_help(text: str, error: Exception) -> str:
 
 
 def _explain(model: type[BaseModel], problem: dict[str, Any], synonyms: Mapping[str, str]) -> str:
-    place, kind = problem["loc"], problem["type"]
+    location, kind = problem["loc"], problem["type"]
     if kind == "extra_forbidden":
-        return f"{_name(place)} is not a key. {_suggest(model, place, synonyms)}"
+        return f"{_name(location)} is not a key. {_suggest(model, location, synonyms)}"
     if kind == "missing":
-        return f"{_name(place)} is missing. Add it."
+        return f"{_name(location)} is missing. Add it."
     if kind == "value_error":
         message = str(problem["ctx"]["error"])
-        return f"{_name(place)}: {message}" if place else message
+        return f"{_name(location)}: {message}" if location else message
     if kind == "model_type":
-        return f"{_name(place)} must be a table of keys, under a header in square brackets."
+        return f"{_name(location)} must be a table of keys, under a header in square brackets."
     if kind == "tuple_type" and isinstance(problem["input"], dict):
-        return f"{_name(place)} is a list. Begin each entry with [[{place[-1]}]]."
+        return f"{_name(location)} is a list. Begin each entry with [[{location[-1]}]]."
     rule = re.sub(r"^\w+ should", "It should", problem["msg"]).split(", unable")[0]
-    return f"{_name(place)} is {problem['input']!r:.60}. {rule.replace('tuple', 'list')}."
+    return f"{_name(location)} is {problem['input']!r:.60}. {rule.replace('tuple', 'list')}."
 
 
-def _name(place: Place) -> str:
+def _name(location: KeyPath) -> str:
     """`targets[2].hz`, counting from 1."""
-    parts = [f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in place]
+    parts = [f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in location]
     return f"`{''.join(parts).lstrip('.')}`"
 
 
-def _keys(model: type[BaseModel], table: Place = ()) -> Iterator[tuple[Place, str]]:
+def _keys(model: type[BaseModel], table: KeyPath = ()) -> Iterator[tuple[KeyPath, str]]:
     """Every key of a model, with the table that it belongs in."""
     for key, field in model.model_fields.items():
         yield table, key
@@ -105,9 +106,9 @@ def _keys(model: type[BaseModel], table: Place = ()) -> Iterator[tuple[Place, st
                 yield from _keys(inner, (*table, key))
 
 
-def _suggest(model: type[BaseModel], place: Place, synonyms: Mapping[str, str]) -> str:
-    table = tuple(part for part in place[:-1] if isinstance(part, str))
-    typed = str(place[-1]).lower()
+def _suggest(model: type[BaseModel], location: KeyPath, synonyms: Mapping[str, str]) -> str:
+    table = tuple(part for part in location[:-1] if isinstance(part, str))
+    typed = str(location[-1]).lower()
     here = [key for home, key in _keys(model) if home == table]
     meant = synonyms.get(typed, typed)
     if meant in here:

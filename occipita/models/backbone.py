@@ -17,7 +17,7 @@ class Shape:
 
     @property
     def classes(self) -> int:
-        """The targets, and idle."""
+        """The number of outputs: one for each target, and one for idle."""
         return len(self.hz) + 1
 
 
@@ -30,12 +30,13 @@ class ByteDropout(nn.Dropout):
     """Dropout that spends one random byte on each value: torch's own takes 40% of a step."""
 
     def forward(self, values: Tensor) -> Tensor:
+        """In training, zero each value with probability p, to 1/256, and rescale the rest."""
         dropped = round(256 * self.p)
         if not self.training or not dropped:
             return values
         words = values.new_empty(values.numel() // 8 + 1, dtype=torch.int64).random_(-(2**63), None)
-        chance = words.view(torch.uint8).as_strided(values.shape, values.stride())
-        return values * (chance >= dropped).to(values.dtype).mul_(256 / (256 - dropped))
+        random_bytes = words.view(torch.uint8).as_strided(values.shape, values.stride())
+        return values * (random_bytes >= dropped).to(values.dtype).mul_(256 / (256 - dropped))
 
 
 class Backbone(nn.Module):
@@ -51,7 +52,7 @@ class Backbone(nn.Module):
         """Features (batch, feature_count) of bands (batch, bands, channels, samples)."""
         raise NotImplementedError
 
-    def thinned_head(self, features: Tensor) -> nn.Module:
+    def low_rank_head(self, features: Tensor) -> nn.Module:
         """A head that runs faster, and gives nearly the same logits for `features` like these."""
         return self.head
 

@@ -10,6 +10,8 @@ KERNEL = 10
 
 
 class CCNN(Backbone):
+    """A convolution across channels, then one along frequency. Bands enter as more channels."""
+
     def __init__(self, shape: Shape, bands: int, dropout: float | None = None) -> None:
         super().__init__()
         dropout = 0.25 if dropout is None else dropout
@@ -31,4 +33,5 @@ class CCNN(Backbone):
         self.head = nn.Linear(self.feature_count, shape.classes)
 
     def forward(self, bands: Tensor) -> Tensor:
+        """Features (batch, feature_count) of bands (batch, bands, channels, samples)."""
         return self.layers(self.spectrum(bands.flatten(1, 2)))

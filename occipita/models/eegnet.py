@@ -34,6 +34,7 @@ class EEGNet(Backbone):
         self.head = nn.Linear(self.feature_count, shape.classes)
 
     def forward(self, bands: Tensor) -> Tensor:
+        """Features (batch, feature_count) of bands (batch, bands, channels, samples)."""
         mixed = self.spatial.weight @ bands
         if not torch.jit.is_tracing():
             return self.layers(_convolve_by_fft(mixed, self.temporal.get_parameter("1.weight")))
@@ -41,6 +42,7 @@ class EEGNet(Backbone):
 
     @torch.no_grad()
     def constrain(self) -> None:
+        """Limit each spatial filter to a norm of 1."""
         self.spatial.weight.renorm_(p=2, dim=0, maxnorm=1)
 
 

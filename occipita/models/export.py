@@ -27,6 +27,7 @@ class Deployed(nn.Module):
         self.eval()
 
     def forward(self, eeg: Tensor) -> Tensor:
+        """Apply the input filter, the network and a log-softmax to EEG in microvolts."""
         windows = nn.functional.conv1d(eeg.transpose(1, 2), self.taps)
         return self.head(self.network.features(windows)).log_softmax(dim=1)
 

@@ -12,7 +12,7 @@ FRONT_ENDS = {"none": FrontEnd, "fb": FixedBank, "gafb": GaborBank}
 BACKBONES = {"tcnn": "TCNN", "eegnet": "EEGNet", "ssvepformer": "SSVEPFormer"}
 BARE = {"ccnn": "CCNN", "tegan": "TEGAN"}  # these take no front end
 NETWORKS = (*(f"{front}-{back}" for back in BACKBONES for front in FRONT_ENDS), "ccnn")
-CHOICES = (*NETWORKS, "tegan")  # TEGAN has a training of its own, in calibration/tegan.py
+CHOICES = (*NETWORKS, "tegan")  # which is trained by calibration/network/tegan.py
 
 
 class Network(nn.Module):
@@ -24,7 +24,7 @@ class Network(nn.Module):
 
     @property
     def head(self) -> nn.Module:
-        """The label head."""
+        """The label head, from features to logits."""
         return self.backbone.head
 
     def features(self, windows: Tensor) -> Tensor:
@@ -33,6 +33,7 @@ class Network(nn.Module):
         return self.backbone(self.front(unit_power(windows)))
 
     def forward(self, windows: Tensor) -> Tensor:
+        """Logits (batch, classes), which do not depend on a window's scale."""
         return self.head(self.features(windows))
 
     def constrain(self) -> None:
@@ -42,6 +43,7 @@ class Network(nn.Module):
 
 
 def check_network(name: str) -> None:
+    """Raise a UserError that lists the choices, unless `name` is one of them."""
     if name not in CHOICES:
         raise UserError(f"There is no network '{name}'. Choose one of {', '.join(CHOICES)}.")
 

@@ -12,7 +12,7 @@ BLOCKS = 2
 
 
 class SSVEPFormer(Backbone):
-    """The bands of a front end enter as more channels."""
+    """Residual blocks over the complex spectrum. Bands enter as more channels."""
 
     def __init__(self, shape: Shape, bands: int, dropout: float | None = None) -> None:
         super().__init__()
@@ -47,6 +47,7 @@ class SSVEPFormer(Backbone):
                 nn.init.normal_(layer.weight, std=0.01)
 
     def forward(self, bands: Tensor) -> Tensor:
+        """Features (batch, feature_count) of bands (batch, bands, channels, samples)."""
         level = self.stem(self.spectrum(bands.flatten(1, 2)))
         for branch in self.branches:
             level = level + branch(level)

@@ -7,7 +7,7 @@ from occipita.models.backbone import Backbone, ByteDropout, Shape
 
 DROPOUT = 0.4
 STRIDE = 5
-RANK_A_CLASS = 5  # of the first dense layer, once thinned
+RANK_A_CLASS = 5  # of the first dense layer, in the low-rank head
 
 
 class TCNN(Backbone):
@@ -49,12 +49,16 @@ class TCNN(Backbone):
         )
 
     def forward(self, bands: Tensor) -> Tensor:
+        """Features (batch, feature_count) of bands (batch, bands, channels, samples)."""
         folded = bands[..., self._spare :].permute(0, 3, 1, 2).reshape(self._fold)
         return self.layers(folded.permute(0, 3, 1, 2)).permute(0, 2, 3, 1).flatten(1)
 
     @torch.no_grad()
-    def thinned_head(self, features: Tensor) -> nn.Module:
-        """Keep the dense layer's leading directions: its million weights overflow the cache."""
+    def low_rank_head(self, features: Tensor) -> nn.Module:
+        """The head, with its first dense layer projected on its outputs' principal components.
+
+        The whole layer's million weights overflow the processor's cache.
+        """
         dense, *rest = self.head
         assert isinstance(dense, nn.Linear)
         outputs = dense(features)

@@ -17,8 +17,8 @@ from occipita.models.ccnn import CCNN
 DROPOUT = 0.5
 
 
-class Pair(nn.Module):
-    """The two networks for windows of `shape`."""
+class TeganPair(nn.Module):
+    """The generator and the discriminator for windows of `shape`."""
 
     def __init__(self, shape: Shape) -> None:
         super().__init__()
@@ -33,11 +33,12 @@ class TEGAN(Backbone):
 
     def __init__(self, shape: Shape, bands: int, dropout: float | None = None) -> None:
         super().__init__()
-        self.pair = Pair(shape)
+        self.pair = TeganPair(shape)
         self.classifier = CCNN(replace(shape, samples=2 * shape.samples), bands, dropout)
         self.feature_count, self.head = self.classifier.feature_count, self.classifier.head
 
     def forward(self, bands: Tensor) -> Tensor:
+        """C-CNN's features of the window after the generator has doubled its length."""
         doubled, _ = self.pair.generator(bands[:, 0])
         return self.classifier(unit_power(doubled)[:, None])
 
@@ -61,15 +62,15 @@ class Generator(nn.Module):
         )
         self.recurrent = nn.LSTM(8 * width, 8 * width, batch_first=True, bidirectional=True)
         self.head = spectral_norm(nn.Linear(8 * width * steps, classes))
-        self.rise = Up(8 * width, 4 * width, (1, third), 1, classes)
+        self.rise = UpBlock(8 * width, 4 * width, (1, third), 1, classes)
         shapes = [  # features in, between and out; the kernel that restores the length; stride
             (8 * width, 4 * width, 2 * width, (1, half - 2 * (quarter - 1)), 2),
             (4 * width, 2 * width, width, (1, samples - 2 * (half - 1)), 2),
             (2 * width, width, channels, (channels, 1), 1),
             (width, channels, 1, (1, 2), 2),
         ]
-        self.widen = nn.ModuleList(Up(a, b, size, by, classes) for a, b, _, size, by in shapes)
-        self.mix = nn.ModuleList(Up(b, c, (1, 1), 1, classes) for _, b, c, _, _ in shapes)
+        self.widen = nn.ModuleList(UpBlock(a, b, size, by, classes) for a, b, _, size, by in shapes)
+        self.mix = nn.ModuleList(UpBlock(b, c, (1, 1), 1, classes) for _, b, c, _, _ in shapes)
 
     def encode(self, eeg: Tensor) -> tuple[list[Tensor], Tensor, Tensor]:
         """The skip connections, the code (n, features, 1, time), and the head's logits."""
@@ -119,7 +120,7 @@ class Discriminator(nn.Module):
         return self.score(hidden)[:, 0], self.head(hidden)
 
 
-class Up(nn.Module):
+class UpBlock(nn.Module):
     """A transposed convolution, then batch norm with a scale and a shift for each class."""
 
     def __init__(
@@ -133,14 +134,16 @@ class Up(nn.Module):
         self.activate = nn.PReLU()
 
     def forward(self, level: Tensor, label: Tensor) -> Tensor:
+        """Upsample `level` (n, inputs, rows, time), conditioned on each `label` (n,)."""
         normal = self.norm(self.convolve(level))
         return self.activate(torch.addcmul(self.shift[label], normal, self.scale[label]))
 
 
-class CappedConv(nn.Conv2d):
-    """A convolution whose filters are never longer than 1."""
+class MaxNormConv(nn.Conv2d):
+    """A convolution whose filters are scaled down to a norm of at most 1."""
 
     def forward(self, level: Tensor) -> Tensor:
+        """Convolve with the scaled filters, leaving the stored weights unchanged."""
         length = self.weight.flatten(1).norm(dim=1).clamp(min=1)
         return self._conv_forward(level, self.weight / length[:, None, None, None], self.bias)
 
@@ -150,7 +153,7 @@ def _time_kernels(window_s: float) -> list[int]:
 
 
 def _spatial(channels: int) -> nn.Module:
-    return _then_norm(CappedConv(1, 2 * channels, (channels, 1)), 2 * channels)
+    return _then_norm(MaxNormConv(1, 2 * channels, (channels, 1)), 2 * channels)
 
 
 def _down(inputs: int, outputs: int, kernel: int, stride: int) -> nn.Module:

@@ -33,7 +33,7 @@ def frames_of(recording: Recording, paradigm: Paradigm) -> Frames | None:
     if paradigm.stimulus.phase == "unknown":
         return None
     if recording.frames is not None:
-        return _columns_for(paradigm, recording.frames, recording.paradigm or paradigm)
+        return _frames_for(paradigm, recording.frames, recording.paradigm or paradigm)
     refresh_hz = paradigm.stimulus.refresh_hz or recording.refresh_hz or SMOOTH_REFRESH_HZ
     parts = []
     for span in flickers_of(recording, paradigm):
@@ -52,7 +52,7 @@ def flickers_of(recording: Recording, paradigm: Paradigm) -> list[Cue]:
     return spans if spans or rules == Events() else _trials(recording, paradigm)
 
 
-def _columns_for(paradigm: Paradigm, frames: Frames, shown: Paradigm) -> Frames:
+def _frames_for(paradigm: Paradigm, frames: Frames, shown: Paradigm) -> Frames:
     """Match targets by waveform, since one may have been dropped or moved since the recording."""
     match = paradigm.match(shown)
     if match.missing:
@@ -67,7 +67,7 @@ def _columns_for(paradigm: Paradigm, frames: Frames, shown: Paradigm) -> Frames:
 
 
 def _rules(recording: Recording, paradigm: Paradigm) -> Events:
-    """A profile may come from another program's file, whose rules do not fit other files."""
+    """The paradigm's event rules, or none where they were written for another program's files."""
     rules = paradigm.events
     if recording.paradigm is not None:
         return Events()
@@ -110,7 +110,7 @@ def _spans(
     until_stop = np.inf if rules.stop and not rules.start else None
     marks = _join_repeats(marks, rules.gap_s or until_stop, stops_s)
     if rules.start:
-        marks = _announced(marks, _onsets(events, rules.start))
+        marks = _move_to_starts(marks, _onsets(events, rules.start))
 
     spans = []
     next_starts_s = [mark.start_s for mark in marks[1:]] + [np.inf]
@@ -165,7 +165,7 @@ def _join_repeats(marks: list[Cue], gap_s: float | None, stops_s: np.ndarray) ->
     return joined
 
 
-def _announced(marks: list[Cue], starts_s: np.ndarray) -> list[Cue]:
+def _move_to_starts(marks: list[Cue], starts_s: np.ndarray) -> list[Cue]:
     """Move each mark to the first start that follows it, if that comes before the next mark."""
     moved = []
     for mark, next_s in zip(marks, [mark.start_s for mark in marks[1:]] + [np.inf], strict=False):
@@ -175,7 +175,7 @@ def _announced(marks: list[Cue], starts_s: np.ndarray) -> list[Cue]:
 
 
 def loosely(text: str) -> str:
-    """Without case, spaces or a code's trailing `.0`."""
+    """The text for loose comparison: without case, spaces or a code's trailing `.0`."""
     return re.sub(r"^(-?\d+)\.0+$", r"\1", "".join(normalize("NFKC", text).split()).casefold())
 
 

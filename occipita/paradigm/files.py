@@ -25,7 +25,7 @@ SYNONYMS = {
 
 
 def preset_names() -> list[str]:
-    """The presets, the default first."""
+    """The names of the shipped presets, the default first."""
     names = [path.stem for path in PRESETS.glob("*.toml")]
     return sorted(names, key=lambda name: (name != "default", name))
 

@@ -1,4 +1,4 @@
-"""Where each square stands in a window."""
+"""Where each square is placed in a window."""
 
 import math
 from dataclasses import dataclass, replace
@@ -9,18 +9,19 @@ from occipita.paradigm.model import IDLE, Paradigm, Square
 Point = tuple[float, float]
 
 # Shares of the window's height that no square takes.
-HEAD = 0.1  # for instructions, a fault or a banner
-FOOT = 0.05  # for how to stop the flicker
+HEADER = 0.1  # for instructions, a fault or a banner
+FOOTER = 0.05  # for how to stop the flicker
 EDGE = 0.015  # at each side, for a banner's frame
 
-TOP, BOTTOM = 1 - 2 * HEAD, -0.92  # the grid's edges
+TOP, BOTTOM = 1 - 2 * HEADER, -0.92  # the grid's edges
 FILL = 0.64  # the share of its cell that a square takes; the rest is for feedback and a caption
-LARGEST = 0.26
+LARGEST = 0.26  # of a square with no size given, as a share of the height
 SMALL = 0.7  # of a pause square and of the idle one, beside the others
 LINE_SPACING = 1.4  # a line of text, over its font's height
-SHRINK = 0.99
+SHRINK = 0.99  # each step, until the squares fit
+TEXT_FILL = 0.94  # the share of the free space that text may take
 
-# Up to eight targets stand round the idle square, in these cells of a 3 × 3 grid.
+# Up to eight targets surround the idle square, in these cells of a 3 × 3 grid.
 RINGS = {
     1: (3,),
     2: (3, 5),
@@ -47,7 +48,7 @@ class Place:
 
 
 def line_weight(size: float) -> float:
-    """The unit of the marks round a square of this size."""
+    """The thickness of a fine line round a square of this size, as a share of the height."""
     return min(size, 0.25) / 64
 
 
@@ -78,8 +79,8 @@ def layout(paradigm: Paradigm, aspect: float = 16 / 9) -> list[Place]:
         beside = [abs(x - u) * aspect / 2 for u, v in centres if abs(y - v) / 2 < 0.9 * pitch]
         room = min([aspect * (1 - abs(x)), *(gap for gap in beside if gap > size / 2)])
         caption = square.caption if square.caption is not None else "" if label == IDLE else label
-        below = (1 + y - size) / 2 - caption_gap(size) - FOOT
-        places.append(Place(label, caption, x, y, size, 0.94 * room, min(0.34 * size, below)))
+        below = (1 + y - size) / 2 - caption_gap(size) - FOOTER
+        places.append(Place(label, caption, x, y, size, TEXT_FILL * room, min(0.34 * size, below)))
     return [_clear_of_squares(place, places, aspect) for place in places]
 
 
@@ -94,16 +95,16 @@ def _clear_of_squares(place: Place, places: list[Place], aspect: float) -> Place
         )
         if -other.size < down < height and across < width:
             if across >= place.size / 2:
-                width = 0.94 * across
-            elif 0.94 * down >= caption_font(place.size):
-                height = 0.94 * down
+                width = TEXT_FILL * across
+            elif TEXT_FILL * down >= caption_font(place.size):
+                height = TEXT_FILL * down
     return replace(place, caption_width=width, caption_height=height)
 
 
 def _within_window(
     centres: list[Point], sizes: list[float], aspect: float
 ) -> tuple[list[Point], list[float]]:
-    """Move all the squares together, so that each, with its caption, clears the head and foot.
+    """Move all the squares together, so that each, with its caption, clears the header and footer.
 
     Where no move will do, they all shrink, and close up, in proportion.
     """
@@ -114,7 +115,7 @@ def _within_window(
             y - size - 2 * (caption_gap(size) + LINE_SPACING * caption_font(size))
             for (_, y), size in pairs
         )
-        most_drop = lowest + 1 - 2 * FOOT
+        most_drop = lowest + 1 - 2 * FOOTER
         if least_drop <= most_drop:
             break
         centres, sizes = [(x, y * SHRINK) for x, y in centres], [size * SHRINK for size in sizes]

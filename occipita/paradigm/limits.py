@@ -6,7 +6,7 @@ from occipita.core.errors import UserError
 from occipita.core.text import NOT_XML
 from occipita.paradigm.model import Paradigm
 
-MAX_CHANNELS = 64  # with more, remaking the whitener takes longer than a step
+MAX_CHANNELS = 64  # with more, refitting the whitener takes longer than a step
 MAINS_HZ = (50.0, 60.0)  # the decoder notches out both
 MAINS_CLEARANCE_HZ = 1.0  # nearer than this, a notch weakens and delays the response
 

@@ -215,7 +215,7 @@ class Paradigm(Section):
         pairs = permutations(zip(self.labels, self.waveforms, strict=True), 2)
         for (label, waveform), (other_label, other) in pairs:
             clash = waveform.clash(other, self.stimulus.allow_harmonics)
-            # A label that was left out is made from the waveform, so that is the one to mend.
+            # Equal waveforms give equal default labels, and then the waveform is the mistake.
             if label == other_label and not waveform.matches(other):
                 raise ValueError(f'Two targets have the `label` "{label}". Give each its own.')
             if clash:

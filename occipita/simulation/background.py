@@ -12,6 +12,7 @@ ALPHA_UV = 3.5  # each of several sources, with open eyes
 BLINK_UV = 150.0
 CLENCH_UV = 3.0  # per √Hz
 BLINKS_HZ = 0.2
+BLINK_RISE_S = 0.06  # from the start of a blink to its peak
 RHYTHMS = ("POz", "PO3", "PO4", "Oz", "Pz", "POz")  # four of alpha, then two of beta
 
 
@@ -48,7 +49,11 @@ class Drift:
 
 
 class Background:
-    """`person` draws the lasting traits, and `day` the electrodes' contact and the noise."""
+    """Ongoing EEG at `electrodes` (electrodes, 3), as unit vectors on the head.
+
+    The generator `person` draws the lasting traits, and `day` the electrodes' contact and the
+    noise.
+    """
 
     def __init__(
         self,
@@ -59,7 +64,7 @@ class Background:
         day: np.random.Generator,
     ) -> None:
         count = len(electrodes)
-        self._noise, self._chance = day.spawn(2)
+        self._noise, self._blink_rng = day.spawn(2)
         self._rate_hz, self._count = rate_hz, count
         per_root_hz = np.sqrt(rate_hz / 2)
 
@@ -75,10 +80,10 @@ class Background:
         self._rhythm_uv = np.array([scalp.dipole(electrodes, at, 0.15, person) for at in RHYTHMS])
         self._rhythm_uv *= size_uv * np.array([1, 0.8, 0.8, 0.6, 0.4, 0.4])[:, None]
         self._closed_gain = person.uniform(1.5, 3.5) * np.array([1, 1, 1, 1, 0.4, 0.1])
-        self._waxing = Drift(0.8, rate_hz, len(RHYTHMS) + 1, day)
-        self._lids = smoother(0.3, rate_hz)
+        self._modulation = Drift(0.8, rate_hz, len(RHYTHMS) + 1, day)
+        self._eyelids = smoother(0.3, rate_hz)
 
-        self._blink = smoother(0.06, rate_hz)
+        self._blink = smoother(BLINK_RISE_S, rate_hz)
         self._blink_uv = BLINK_UV * (scalp.patch(electrodes, scalp.place("Fpz"), 0.7) - 0.15)
         jaws = np.array([scalp.patch(electrodes, scalp.place(at), 1.0) for at in ("T7", "T8")])
         self._jaws_uv = CLENCH_UV * per_root_hz * jaws
@@ -95,17 +100,21 @@ class Background:
         noise = self._noise.standard_normal((count, 2 * self._count + len(RHYTHMS) + 2))
         cortex, sensor = noise[:, : self._count], noise[:, self._count : 2 * self._count]
         rhythm, jaws = noise[:, 2 * self._count : -2], self._muscle(noise[:, -2:])
-        waxing = np.exp(0.35 * self._waxing(count))
+        modulation = np.exp(0.35 * self._modulation(count))
 
         eeg = self._colour(cortex) @ self._cortex + self._offset_uv
-        eeg += sensor * (self._sensor * np.sqrt(waxing[:, -1:]))
-        waves = np.hstack([ring(rhythm[:, i : i + 1]) for i, ring in enumerate(self._rhythms)])
-        closed = self._lids(np.full((count, 1), float(eyes_closed)))
-        eeg += (waves * waxing[:, :-1] * (1 + closed * self._closed_gain)) @ self._rhythm_uv
+        eeg += sensor * (self._sensor * np.sqrt(modulation[:, -1:]))
+        waves = np.hstack(
+            [resonator(rhythm[:, i : i + 1]) for i, resonator in enumerate(self._rhythms)]
+        )
+        closed = self._eyelids(np.full((count, 1), float(eyes_closed)))
+        eeg += (waves * modulation[:, :-1] * (1 + closed * self._closed_gain)) @ self._rhythm_uv
 
-        starts = (self._chance.random((count, 1)) < BLINKS_HZ / self._rate_hz) & (not eyes_closed)
+        starts = (self._blink_rng.random((count, 1)) < BLINKS_HZ / self._rate_hz) & (
+            not eyes_closed
+        )
         starts[0] |= blink
-        eeg += self._blink(starts * np.e * 0.06 * self._rate_hz) * self._blink_uv
+        eeg += self._blink(starts * np.e * BLINK_RISE_S * self._rate_hz) * self._blink_uv
         if clenching:
             eeg += jaws @ self._jaws_uv + sensor * self._jaws_uv.sum(axis=0)
         hum = 2 * np.pi * self._mains_hz * time_s[:, None]
@@ -123,5 +132,7 @@ def _one_over_f(exponent: float, rate_hz: float) -> Floats:
 
 def _rhythm(hz: float, width_hz: float, rate_hz: float) -> Filter:
     """A resonance that turns white noise into a rhythm with unit variance."""
-    top, bottom = signal.iirpeak(hz, hz / width_hz, fs=rate_hz)
-    return Filter(np.concatenate([top * np.sqrt(rate_hz / (np.pi * width_hz)), bottom]), 1)
+    numerator, denominator = signal.iirpeak(hz, hz / width_hz, fs=rate_hz)
+    return Filter(
+        np.concatenate([numerator * np.sqrt(rate_hz / (np.pi * width_hz)), denominator]), 1
+    )

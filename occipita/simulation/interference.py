@@ -35,7 +35,7 @@ def with_line(
 def with_tremor(
     recording: Recording, hz: float, amplitude_uv: float, seed: int, switch_s: float | None = 15.0
 ) -> Recording:
-    """Add bouts of an oscillation whose frequency wanders by 0.3 Hz, and its size by a third."""
+    """Add episodes of an oscillation whose frequency wanders by 0.3 Hz, and its size by a third."""
     rng = np.random.default_rng(seed)
     drift = gaussian_filter1d(rng.normal(size=(2, len(recording.eeg))), 0.5 * recording.rate_hz)
     drift /= drift.std(axis=1, keepdims=True)
@@ -47,7 +47,7 @@ def with_tremor(
 def with_chewing(
     recording: Recording, amplitude_uv: float, seed: int, switch_s: float | None = 15.0
 ) -> Recording:
-    """Add bouts of chewing: a burst of muscle and a slow swing of the electrodes at each bite."""
+    """Add episodes of chewing: a burst of muscle and an electrode movement at each bite."""
     rng = np.random.default_rng(seed)
     bite = np.maximum(np.sin(2 * np.pi * CHEWS_HZ * _time_s(recording)), 0) ** 2
     bite *= amplitude_uv * _switching(recording, switch_s, rng)
@@ -66,8 +66,8 @@ def _switching(recording: Recording, switch_s: float | None, rng: np.random.Gene
     """1 while the interference is on, and 0 while it is off (samples,)."""
     if switch_s is None:
         return np.ones(len(recording.eeg))
-    spells_s = switch_s * rng.uniform(0.5, 1.5, int(2 * recording.duration_s / switch_s) + 1)
-    return np.searchsorted(np.cumsum(spells_s), _time_s(recording)) % 2.0
+    durations_s = switch_s * rng.uniform(0.5, 1.5, int(2 * recording.duration_s / switch_s) + 1)
+    return np.searchsorted(np.cumsum(durations_s), _time_s(recording)) % 2.0
 
 
 def _added(

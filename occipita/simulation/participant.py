@@ -28,8 +28,8 @@ CHANNELS = (  # the iRecorder W32's, in its order
 class Participant:
     """Sample i is taken at i / rate_hz. How the samples are cut into calls changes none of them.
 
-    `seed` is the person, and `day` a sitting: the same traits with other noise. Frames and gaze
-    may be told up to 50 ms late, since light takes that long to reach the cortex. Setting
+    `seed` is the person, and `day` a session: the same traits with other noise. Frames and gaze
+    may be given up to 50 ms late, since light takes that long to reach the cortex. Setting
     `eyes_closed`, `clenching` or `extra_latency_s` acts from the next sample.
     """
 
@@ -47,11 +47,11 @@ class Participant:
         self.eyes_closed = False
         self.clenching = False
         self.extra_latency_s = 0.0
-        person, sitting = np.random.default_rng([seed, 0]), np.random.default_rng([seed, 1, day])
+        person, today = np.random.default_rng([seed, 0]), np.random.default_rng([seed, 1, day])
         electrodes = scalp.places(channels)
         self._delay_s = person.uniform(0.06, 0.09)
-        self._cortex = Cortex(electrodes, rate_hz, RESPONSE_UV[responder], person, sitting)
-        self._background = Background(electrodes, rate_hz, mains_hz, person, sitting)
+        self._cortex = Cortex(electrodes, rate_hz, RESPONSE_UV[responder], person, today)
+        self._background = Background(electrodes, rate_hz, mains_hz, person, today)
         self._frames: Frames | None = None
         self._gaze = [(-np.inf, -1)]  # when each gaze began, and its target; -1 is idle
         self._stuck_uv: dict[int, float] = {}
@@ -84,7 +84,7 @@ class Participant:
         self._blink = True
 
     def set_electrode(self, label: str, fault: ElectrodeFault | None) -> None:
-        """Make an electrode flat or railed, or mend it with None."""
+        """Make an electrode flat or railed, or restore it with None."""
         (column,) = find_channels(self.channels, [label])
         self._stuck_uv.pop(column, None)
         if fault:
@@ -102,7 +102,7 @@ class Participant:
             eeg[:, column] = value_uv
         self._count += count
         self._blink = False
-        self._forget(before_s=edges_s[-1] - self.extra_latency_s - 1.0)
+        self._drop_history(before_s=edges_s[-1] - self.extra_latency_s - 1.0)
         return eeg
 
     def _drive(self, edges_s: Floats) -> Floats:
@@ -124,7 +124,7 @@ class Participant:
         at_edges = np.stack([np.interp(edges_s, knots_s, total) for total in totals.T], axis=1)
         return np.diff(at_edges, axis=0) * self.rate_hz
 
-    def _forget(self, before_s: float) -> None:
+    def _drop_history(self, before_s: float) -> None:
         """Drop frames and gazes that ended before a time, so that memory stays flat."""
         if self._frames is not None:
             keep = max(int(np.searchsorted(self._frames.time_s, before_s)) - 1, 0)

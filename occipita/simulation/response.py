@@ -13,12 +13,17 @@ LATER_S = (0.0, 0.04, 0.04)  # the most by which each follows the primary cortex
 
 
 def pathways(contrast: Floats) -> Floats:
-    """Light as cells pass it on (2, ...): saturating for odd harmonics, rectified for even."""
+    """Two nonlinearities (2, ...): saturation for odd harmonics, and rectification for even."""
     return np.stack([np.tanh(3 * contrast), np.abs(contrast)])
 
 
 class Cortex:
-    """A few sources, each with its own place and its own impulse response to each pathway."""
+    """A linear response to the two `pathways`, from a few dipole sources.
+
+        eeg(t) = attention(t) · Σ_source gain_source · Σ_pathway (kernel ∗ drive)(t)
+
+    Each gain is (electrodes,) in microvolts, and attention is a slow log-normal drift about 1.
+    """
 
     def __init__(
         self,

@@ -30,7 +30,7 @@ def place(label: str) -> Floats:
 
 
 def places(labels: Sequence[str]) -> Floats:
-    """(electrodes, 3)."""
+    """The unit vectors (electrodes, 3) of electrodes, from their labels."""
     return np.array([place(label) for label in labels])
 
 

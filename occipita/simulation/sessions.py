@@ -67,7 +67,7 @@ def simulate_recording(
     cuts = np.round(np.array(_changes_s(faults, duration_s)) * rate_hz).astype(int)
     for start, stop in pairwise(np.unique(np.clip(cuts, 0, len(eeg)))):
         now_s = (start + 0.5) / rate_hz
-        _suffer(person, faults, now_s)
+        _apply_faults(person, faults, now_s)
         eeg[start:stop] = person.sample(stop - start)
         if _during(faults.gaps, now_s):
             eeg[start:stop] = np.nan
@@ -160,7 +160,7 @@ def _changes_s(faults: Faults, duration_s: float) -> list[float]:
     return [*times_s, faults.latency_step[0], *np.arange(0, duration_s, BLOCK_S), duration_s]
 
 
-def _suffer(person: Participant, faults: Faults, now_s: float) -> None:
+def _apply_faults(person: Participant, faults: Faults, now_s: float) -> None:
     """Put the participant in the state that the faults give for a time."""
     person.eyes_closed = _during(faults.eyes_closed, now_s)
     person.clenching = _during(faults.clenches, now_s)

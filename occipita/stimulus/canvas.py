@@ -10,15 +10,15 @@ from occipita.stimulus.lettering import rasterise
 from occipita.stimulus.picture import Text
 
 CORNERS = [0, 1, 2, 1, 2, 3, 0, 3]  # a box's columns, as x and y of each corner in turn
-KEPT = 200  # texts that are no longer shown stay ready, up to this many
+CACHED_TEXTS = 200  # texts that are no longer shown stay ready, up to this many
 
 
 class GlCanvas:
-    """Pixels from the top left corner."""
+    """Draws in pixels from the top left corner, and caches each text as a texture."""
 
     def __init__(self, size: tuple[int, int]) -> None:
         self._size = size
-        self._lettered: dict[Text, tuple[int, gl.GLuint]] = {}  # a display list and its texture
+        self._textures: dict[Text, tuple[int, gl.GLuint]] = {}  # a display list and its texture
         self._shown: dict[tuple[int, int], Text] = {}  # by place
         self._lists = np.empty(0, np.uint32)
         gl.glUseProgram(0)
@@ -28,7 +28,11 @@ class GlCanvas:
         gl.glPixelStorei(gl.GL_UNPACK_ALIGNMENT, 1)
 
     def draw(self, boxes: Floats, texts: list[Text], new_texts: float = np.inf) -> None:
-        """Letter at most `new_texts`. Until the others' turn, their places keep the old words."""
+        """Draw `boxes` (n, 7) and `texts`.
+
+        At most `new_texts` are rasterised in this call, to bound a frame's work. The places of the
+        others keep their old text until a later call.
+        """
         if texts != list(self._shown.values()):
             self._prepare(texts, new_texts)
         gl.glMatrixMode(gl.GL_PROJECTION)
@@ -55,20 +59,20 @@ class GlCanvas:
         before, self._shown = self._shown, {}
         for text in texts:
             place = text.x, text.top
-            if text not in self._lettered and new_texts > 0:
-                self._lettered[text] = _letter(text)
+            if text not in self._textures and new_texts > 0:
+                self._textures[text] = _make_texture(text)
                 new_texts -= 1
-            if shown := text if text in self._lettered else before.get(place):
+            if shown := text if text in self._textures else before.get(place):
                 self._shown[place] = shown
-                self._lettered[shown] = self._lettered.pop(shown)  # the last to be forgotten
-        self._lists = np.array([self._lettered[t][0] for t in self._shown.values()], np.uint32)
-        while len(self._lettered) > len(texts) + KEPT:
-            display_list, texture = self._lettered.pop(next(iter(self._lettered)))
+                self._textures[shown] = self._textures.pop(shown)  # the last to be forgotten
+        self._lists = np.array([self._textures[t][0] for t in self._shown.values()], np.uint32)
+        while len(self._textures) > len(texts) + CACHED_TEXTS:
+            display_list, texture = self._textures.pop(next(iter(self._textures)))
             gl.glDeleteLists(display_list, 1)
             gl.glDeleteTextures(1, ctypes.byref(texture))
 
 
-def _letter(text: Text) -> tuple[int, gl.GLuint]:
+def _make_texture(text: Text) -> tuple[int, gl.GLuint]:
     ink = rasterise(text)
     height, width = ink.shape
     texture = gl.GLuint()

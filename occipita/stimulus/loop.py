@@ -1,4 +1,4 @@
-"""The presenter's process: one frame after another, until its parent has gone."""
+"""The presenter's process, which shows frames until its parent ends."""
 
 import gc
 import time
@@ -16,10 +16,10 @@ from occipita.stimulus.screen import NoWindow, Screen, ScreenPreview
 from occipita.stimulus.settings import PresenterSettings
 from occipita.stimulus.status import Dropped, Failed, Ready, Status, Visibility
 from occipita.stimulus.streams import StimulusOutlets, spans_of
-from occipita.stimulus.timing import own_pace_hz, require_showable
+from occipita.stimulus.timing import require_showable, self_paced_hz
 from occipita.system.child import receive_from_parent
 
-WATCHER_PATIENCE_S = 3.0  # for a simulated participant to connect, or it would miss the first cue
+CONSUMER_WAIT_S = 3.0  # for a simulated participant to connect, or it would miss the first cue
 LINGER_S = 0.1  # for the last markers to leave, since closing an outlet discards its queue
 
 
@@ -36,10 +36,13 @@ class FrameLoop:
         self._visible = True
 
     def step(self) -> list[Status]:
-        """Show one frame."""
+        """Show and publish one frame, and return the statuses for the parent."""
         screen, guard = self._screen, self._guard
         for key in screen.take_keys():
-            guard.press_escape() if key == "escape" else guard.press_enter()
+            if key == "escape":
+                guard.press_escape()
+            else:
+                guard.press_enter()
         scene = guard.scene(local_clock())
         if self._flickering and not scene.flickers:
             gc.enable()
@@ -51,17 +54,17 @@ class FrameLoop:
         screen.draw(scene, luminance)
         flip_s, dropped = screen.flip(due_s)
 
-        news, visible = guard.take_news(), screen.visible
+        statuses, visible = guard.take_statuses(), screen.visible
         if visible:
             self._outlets.push(flip_s, luminance, spans_of(scene))
         else:
             self._outlets.push(flip_s, self._unknown, ())
         if visible != self._visible:
-            news.append(Visibility(visible))
+            statuses.append(Visibility(visible))
         elif dropped and visible and self._flickering and scene.flickers:
-            news.append(Dropped(flip_s, dropped))
+            statuses.append(Dropped(flip_s, dropped))
         self._visible, self._flickering = visible, scene.flickers
-        return news
+        return statuses
 
     def finish(self) -> None:
         """Close the spans that are open."""
@@ -69,7 +72,8 @@ class FrameLoop:
 
 
 def open_screen(paradigm: Paradigm, settings: PresenterSettings) -> Screen:
-    pace_hz = settings.refresh_hz or own_pace_hz(paradigm)
+    """The screen that the settings ask for: none, a window, or a preview without vsync."""
+    pace_hz = settings.refresh_hz or self_paced_hz(paradigm)
     if settings.window == "none":
         return NoWindow(pace_hz)
     from occipita.stimulus.window import PresenterWindow
@@ -81,7 +85,7 @@ def open_screen(paradigm: Paradigm, settings: PresenterSettings) -> Screen:
 def present(
     connection: Connection, paradigm: Paradigm, settings: PresenterSettings, source_id: str
 ) -> None:
-    """The process's whole life."""
+    """The process's entry point: open the screen, then show frames and report to the parent."""
     loop = None
     try:
         with closing(open_screen(paradigm, settings)) as screen:
@@ -90,13 +94,13 @@ def present(
             outlets = StimulusOutlets(paradigm, screen.display.refresh_hz, source_id)
             loop = FrameLoop(paradigm, screen, guard, outlets)
             gc.freeze()  # so that a collection between flickers need not walk through PsychoPy
-            ready_s: float | None = local_clock() + WATCHER_PATIENCE_S * settings.simulated
+            ready_s: float | None = local_clock() + CONSUMER_WAIT_S * settings.simulated
             while True:
                 if ready_s is not None and (outlets.watched or local_clock() >= ready_s):
                     connection.send(Ready(screen.display))
                     ready_s = None
-                for order in receive_from_parent(connection):
-                    guard.hear(order, local_clock())
+                for request in receive_from_parent(connection):
+                    guard.receive(request, local_clock())
                 for status in loop.step():
                     connection.send(status)
     except UserError as error:

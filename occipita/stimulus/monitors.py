@@ -15,6 +15,8 @@ NO_SCREEN = (
 
 @dataclass(frozen=True)
 class Monitor:
+    """One monitor's size and position on the desktop, in pixels."""
+
     number: int  # from 1, in pyglet's order, which is not always Qt's or the system's
     width: int
     height: int
@@ -23,7 +25,7 @@ class Monitor:
 
 
 def find_monitors() -> list[Monitor]:
-    """This also prepares the process for PsychoPy, so call it before importing that."""
+    """List the monitors, and prepare the process for PsychoPy: call it before that import."""
     os.environ["PSYCHOPYNOPACKAGES"] = "1"  # or it puts its own folders on the import path
     sys.stdout = sys.stderr  # it logs to standard output, which may be carrying commands
     if sys.platform == "win32":  # or a scaled desktop misreports its pixels, and stretches ours
@@ -41,7 +43,7 @@ def find_monitors() -> list[Monitor]:
 
 
 def choose_monitor(monitors: list[Monitor], number: int) -> Monitor:
-    """PsychoPy would open on the first monitor instead of a missing one, and say nothing."""
+    """The monitor of this number, or a UserError. PsychoPy would silently use the first."""
     if not 1 <= number <= len(monitors):
         choices = ", ".join(f"{m.number} ({m.width}×{m.height})" for m in monitors)
         raise UserError(f"There is no monitor {number}. Plug it in, or choose from: {choices}.")

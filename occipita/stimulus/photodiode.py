@@ -16,7 +16,8 @@ FLASHES = Paradigm(
     idle=Square(position=(1, -0.85), size=0.01),
 )
 LAGS_S = (-0.04, 0.2)  # less than the time between two edges, so no edge is taken for another
-SETTLE_S = 0.02
+LAG_STEP_S = 0.0005
+SETTLE_S = 0.02  # on each side of an edge, for the screen and the sensor to settle
 FEWEST_EDGES = 8
 NO_LIGHT = (
     "The photodiode's channel does not follow the flashing square within 0.2 s. Tape the sensor "
@@ -26,6 +27,8 @@ NO_LIGHT = (
 
 @dataclass(frozen=True)
 class DisplayLatency:
+    """The delay from a flip's time stamp to the sensor's edge, over `edges` edges."""
+
     median_ms: float
     jitter_ms: float  # the standard deviation
     edges: int
@@ -38,7 +41,7 @@ def measure_latency(frames: Frames, sensor: Floats, rate_hz: float) -> DisplayLa
     """
     change = np.diff(frames.luminance[:, 0])
     edges = np.flatnonzero(np.abs(change) > 0.9)
-    lag_s = np.arange(LAGS_S[0] - SETTLE_S, LAGS_S[1] + SETTLE_S, 0.0005)
+    lag_s = np.arange(LAGS_S[0] - SETTLE_S, LAGS_S[1] + SETTLE_S, LAG_STEP_S)
     at_s = frames.time_s[edges + 1, None] + lag_s
     if len(sensor) < 2:
         raise UserError(NO_LIGHT)
@@ -47,7 +50,7 @@ def measure_latency(frames: Frames, sensor: Floats, rate_hz: float) -> DisplayLa
     if len(epochs) < FEWEST_EDGES:
         raise UserError(NO_LIGHT)
 
-    reach = round(SETTLE_S / 0.0005)
+    reach = round(SETTLE_S / LAG_STEP_S)
     steps = epochs[:, 2 * reach :] - epochs[:, : -2 * reach]
     size = np.abs(np.median(steps, axis=0))
     first = int(np.median(np.flatnonzero(size >= 0.9 * size.max())))

@@ -9,8 +9,9 @@ from occipita.core.frames import GREY
 from occipita.paradigm import Paradigm
 from occipita.paradigm.layout import (
     EDGE,
-    FOOT,
-    HEAD,
+    FOOTER,
+    HEADER,
+    TEXT_FILL,
     caption_font,
     caption_gap,
     layout,
@@ -36,7 +37,7 @@ TRACK: Colour = (0.13, 0.14, 0.16)
 FIXATION: Colour = (0.1, 0.36, 0.75)  # shows on black, on grey and on white
 
 LEADING = 0.35  # the evidence from which a target is shown as winning
-SHORT = 2  # if no caption has more characters than this, they stand on their squares
+MAX_INSIDE_CHARACTERS = 2  # if no caption is longer, they are drawn on their squares
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def encode(luminance: Floats, gamma: float) -> Floats:
 
 
 class Picture:
-    """One paradigm in one window."""
+    """A paradigm's layout at one window size, from which each frame's boxes and texts come."""
 
     def __init__(self, paradigm: Paradigm, size: tuple[int, int]) -> None:
         self._width, self._height = width, height = size
@@ -93,17 +94,17 @@ class Picture:
         return boxes
 
     def texts(self, scene: Scene) -> list[Text]:
-        """What matters most comes first."""
-        if scene.banner:  # it takes the head, and what stood there goes to the foot
+        """The scene's texts, the most important first, since a frame may rasterise only one."""
+        if scene.banner:  # it takes the header, whose text moves to the footer
             displaced = " · ".join(filter(None, (scene.title, scene.message))) * scene.squares
             displaced = scene.fault or displaced
             texts = [
-                self._line(scene.banner, 0, HEAD, 0.07, BANNER_INK, bold=True, middle=True),
+                self._line(scene.banner, 0, HEADER, 0.07, BANNER_INK, bold=True, middle=True),
                 self._footnote(displaced, 0.02, 0.58, INK),
             ]
             stop = self._footnote(self._how_to_stop, 0.58, 0.98, FAINT)
         else:
-            texts = [self._line(scene.fault, 0, HEAD, 0.036, INK, bold=True, middle=True)]
+            texts = [self._line(scene.fault, 0, HEADER, 0.036, INK, bold=True, middle=True)]
             stop = self._stop_alone
         if not scene.squares:
             top = 0.2 if len(scene.message) > 200 else 0.38
@@ -113,16 +114,16 @@ class Picture:
             texts.append(self._line(scene.title, 0.006, 0.054, 0.038, INK, bold=True, middle=True))
             texts.append(self._line(scene.message, 0.06, 0.04, 0.026, FAINT))
         texts = [text for text in texts if text.text]
-        return [*texts, stop, *self._captioned(scene)[0]] if scene.squares else texts
+        return [*texts, stop, *self._captions_and_dots(scene)[0]] if scene.squares else texts
 
     def _compose(self, scene: Scene) -> Floats:
         """The boxes, with every square at rest. The squares come first."""
-        furniture = np.reshape(self._furniture(scene), (-1, 7))
+        backdrops = np.reshape(self._backdrops(scene), (-1, 7))
         if not scene.squares:
-            return furniture
-        leader, dots = _leader(scene.evidence), self._captioned(scene)[1]
+            return backdrops
+        leader, dots = _leader(scene.evidence), self._captions_and_dots(scene)[1]
         marks = np.reshape(self._marks(scene, leader), (-1, 7))
-        return np.concatenate([self._resting, dots, self._bars(scene, leader), marks, furniture])
+        return np.concatenate([self._resting, dots, self._bars(scene, leader), marks, backdrops])
 
     def _line(
         self,
@@ -136,22 +137,22 @@ class Picture:
     ) -> Text:
         """Text across the window. Lengths are shares of its height."""
         top_px, height_px, font_px = (round(share * self._height) for share in (top, height, font))
-        width_px = round(min(0.94 * self._width, width * self._height))
+        width_px = round(min(TEXT_FILL * self._width, width * self._height))
         return Text(text, self._width // 2, top_px, width_px, height_px, font_px, colour, **style)
 
     def _footnote(self, text: str, left: float, right: float, colour: Colour) -> Text:
         """Text under all the squares, between two shares of the window's width."""
         x, width = round((left + right) / 2 * self._width), round((right - left) * self._width)
-        height = int(FOOT * self._height)
+        height = int(FOOTER * self._height)
         font_px = min(round(0.75 * height), max(12, round(0.024 * self._height)))
         return Text(text, x, self._height - height, width, height, font_px, colour, middle=True)
 
-    def _captioned(self, scene: Scene) -> tuple[list[Text], Floats]:
+    def _captions_and_dots(self, scene: Scene) -> tuple[list[Text], Floats]:
         """The captions, and a dot to fixate for each square that carries none."""
         key = (dict(scene.captions), scene.only)
         if self._captions is None or self._captions[0] != key:
             captions = [scene.captions.get(place.label, place.caption) for place in self._places]
-            inside = max(map(len, captions)) <= SHORT
+            inside = max(map(len, captions)) <= MAX_INSIDE_CHARACTERS
             texts = [
                 self._caption(row, caption, inside, scene.only is None or label in scene.only)
                 for (label, row), caption in zip(self._rows.items(), captions, strict=True)
@@ -161,17 +162,17 @@ class Picture:
             self._captions = key, texts, self._dots[dotted]
         return self._captions[1:]
 
-    def _caption(self, row: int, caption: str, inside: bool, awake: bool) -> Text:
+    def _caption(self, row: int, caption: str, inside: bool, flickering: bool) -> Text:
         left, top, right, _ = self.squares[row].tolist()
         x, side = round((left + right) / 2), round(right - left)
         if inside:
-            colour = FIXATION if awake else FAINT
+            colour = FIXATION if flickering else FAINT
             return Text(caption, x, round(top), side, side, side // 3, colour, True, middle=True)
         place = self._places[row]
         shares = caption_gap(place.size), place.caption_width, place.caption_height
         gap, width, height = (round(share * self._height) for share in shares)
         font_px = round(caption_font(place.size) * self._height)
-        colour = INK if awake else BAR
+        colour = INK if flickering else BAR
         return Text(caption, x, round(top) + side + gap, width, height, font_px, colour)
 
     def _bars(self, scene: Scene, leader: int | None) -> Floats:
@@ -218,16 +219,17 @@ class Picture:
             (right + 5 * unit, y - 2 * unit, right + 15 * unit, y + 2 * unit, *CUE),
         ]
 
-    def _furniture(self, scene: Scene) -> list[Box]:
+    def _backdrops(self, scene: Scene) -> list[Box]:
+        """The boxes of a banner, a fault and the progress bar."""
         width, height = self._width, self._height
         boxes: list[Box] = []
-        head, edge = int(HEAD * height), int(EDGE * height) - 1
+        head, edge = int(HEADER * height), int(EDGE * height) - 1
         if scene.banner:  # a band, and a frame that can be seen from across a room
             boxes.append((0, 0, width, head, *BANNER))
             boxes.append((0, 0, edge, height, *BANNER))
             boxes.append((width - edge, 0, width, height, *BANNER))
             if scene.fault:
-                boxes.append((0, height - int(FOOT * height), width, height, *FAULT))
+                boxes.append((0, height - int(FOOTER * height), width, height, *FAULT))
         elif scene.fault:
             boxes.append((0, 0, width, head, *FAULT))
         if scene.done is not None:

@@ -7,7 +7,7 @@ from typing import Self
 
 from occipita.core.errors import UserError
 from occipita.paradigm import Paradigm
-from occipita.stimulus.guard import Order
+from occipita.stimulus.guard import SceneRequest
 from occipita.stimulus.loop import present
 from occipita.stimulus.scene import Scene
 from occipita.stimulus.settings import PresenterSettings, require_psychopy
@@ -41,28 +41,28 @@ class Presenter:
         self.dropped = 0
         self._failure: str | None = None
         self._escapes = 0
-        self._news: list[Status] = []
-        self._order = Order(Scene(squares=False), permissions=0, escapes=0)
+        self._statuses: list[Status] = []
+        self._request = SceneRequest(Scene(squares=False), permissions=0, escapes=0)
         self._sent_s = 0.0
         self._child = Child(present, paradigm, settings, self.source_id)
         self.pid = self._child.pid
 
     def show(self, scene: Scene) -> None:
         """Show this from the next frame on."""
-        if scene != self._order.scene:
-            self._send(replace(self._order, scene=scene))
+        if scene != self._request.scene:
+            self._send(replace(self._request, scene=scene))
 
     def allow_flicker(self) -> None:
         """The person has accepted the warning, or wants to go on after an Escape already polled."""
         self.may_flicker = True
-        self._send(Order(self._order.scene, self._order.permissions + 1, self._escapes))
+        self._send(SceneRequest(self._request.scene, self._request.permissions + 1, self._escapes))
 
     def poll(self) -> list[Status]:
-        """What has happened. This is also the heartbeat: a second without it blanks the screen."""
+        """The statuses since the last call. Without a call for a second, the screen blanks."""
         self._exchange(0.0)
-        news, self._news = self._news, []
-        self._escapes += news.count(Escaped())
-        return news
+        statuses, self._statuses = self._statuses, []
+        self._escapes += statuses.count(Escaped())
+        return statuses
 
     def wait_ready(self, timeout_s: float = 60.0) -> Display:
         """Wait until the window and the streams are open."""
@@ -74,6 +74,7 @@ class Presenter:
         return self.display
 
     def close(self) -> None:
+        """End the presenter's process, which closes its window and its streams."""
         self._failure = self._failure or ENDED
         self._child.close()
 
@@ -83,20 +84,20 @@ class Presenter:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _send(self, order: Order) -> None:
-        self._order, self._sent_s = order, time.monotonic()
-        self._child.send(order)
+    def _send(self, request: SceneRequest) -> None:
+        self._request, self._sent_s = request, time.monotonic()
+        self._child.send(request)
 
     def _exchange(self, timeout_s: float) -> None:
         if time.monotonic() - self._sent_s >= HEARTBEAT_S:
-            self._send(self._order)
+            self._send(self._request)
         for status in self._child.receive(timeout_s):
             self._note(status)
         if not self._child.alive and self._failure is None:
             self._note(Failed(ENDED))
 
     def _note(self, status: Status) -> None:
-        self._news.append(status)
+        self._statuses.append(status)
         match status:
             case Ready(display):
                 self.display = display

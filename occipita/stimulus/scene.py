@@ -39,6 +39,7 @@ class Scene:
 
     @property
     def flickers(self) -> bool:
+        """Whether flicker is asked for and its squares are on the screen."""
         return self.flicker and self.squares and not self.hidden
 
 

@@ -13,12 +13,12 @@ PSYCHOPY = "psychopy-lib==2026.2.5"
 
 @dataclass(frozen=True)
 class PresenterSettings:
-    """A compact window stays on top of other programs and takes no focus."""
+    """The window's kind and place. A compact one stays above other programs, without the focus."""
 
     window: WindowKind = "full"
     monitor: int = FIRST_MONITOR
     size: tuple[int, int] | None = None  # in pixels; left out, a share of the monitor
-    simulated: bool = False  # nobody's brain depends on it, so it may pace itself without vsync
+    simulated: bool = False  # for a simulated participant, so it may pace itself without vsync
     refresh_hz: float | None = None  # that pace; left out, the lowest usual rate that will do
 
 

@@ -47,7 +47,7 @@ class Visibility:
 
 
 @dataclass(frozen=True)
-class Silenced:
+class HeartbeatLost:
     """No heartbeat came for a second, so the screen was blank until the next one."""
 
 
@@ -58,4 +58,4 @@ class Failed:
     message: str
 
 
-Status = Ready | Accepted | Escaped | Dropped | Visibility | Silenced | Failed
+Status = Ready | Accepted | Escaped | Dropped | Visibility | HeartbeatLost | Failed

@@ -13,7 +13,7 @@ def sends_escape(paradigm: Paradigm) -> bool:
 
 
 def how_to_stop(paradigm: Paradigm) -> str:
-    """The words that stand under the squares."""
+    """The instruction for stopping the flicker, shown under the squares."""
     return f"To stop: {'hold ' * sends_escape(paradigm)}Esc, or click here"
 
 
@@ -28,17 +28,17 @@ class StopKey:
         self._hold_s = HOLD_S if sends_escape(paradigm) else 0.0
         self._down_s: float | None = None
         self._polled_s = 0.0
-        self._told = False
+        self._reported = False
 
     def pressed(self, down: bool, now_s: float) -> bool:
         """Take the key's state now. True once for each press."""
         polled_s, self._polled_s = self._polled_s, now_s
         if not down:
-            self._down_s, self._told = None, False
+            self._down_s, self._reported = None, False
             return False
         if self._down_s is None or now_s - polled_s > HOLD_S / 2:  # it may have been up meanwhile
             self._down_s = now_s
-        if self._told or now_s - self._down_s < self._hold_s:
+        if self._reported or now_s - self._down_s < self._hold_s:
             return False
-        self._told = True
+        self._reported = True
         return True

@@ -37,10 +37,12 @@ class Marker:
 
     @property
     def wire(self) -> str:
+        """The text that is sent on LSL, such as `flicker start`."""
         return f"{self.text} {'start' if self.opens else 'stop'}"
 
     @classmethod
     def from_wire(cls, lsl_s: float, wire: str) -> Marker:
+        """Parse the text that `wire` gives, received with the stamp `lsl_s`."""
         text, _, edge = wire.rpartition(" ")
         return cls(lsl_s, text, edge == "start")
 
@@ -58,7 +60,7 @@ def markers_between(before: tuple[str, ...], after: tuple[str, ...], lsl_s: floa
 
 
 class StimulusOutlets:
-    """The presenter's end."""
+    """The LSL outlets on which the presenter publishes frames and markers."""
 
     def __init__(self, paradigm: Paradigm, refresh_hz: float, source_id: str) -> None:
         lsl.configure()
@@ -76,6 +78,7 @@ class StimulusOutlets:
 
     @property
     def watched(self) -> bool:
+        """Whether any program is reading the frames."""
         return self._frames.have_consumers()
 
     def push(self, flip_s: float, luminance: Floats, spans: tuple[str, ...]) -> None:
@@ -88,7 +91,7 @@ class StimulusOutlets:
 
 
 class StimulusReader:
-    """The other end. Times are the presenter's own LSL time stamps."""
+    """Reads a presenter's frames and markers, with the presenter's own LSL time stamps."""
 
     def __init__(self, frames: pylsl.StreamInfo, markers: pylsl.StreamInfo) -> None:
         self._frames = pylsl.StreamInlet(frames, recover=False)
@@ -103,7 +106,7 @@ class StimulusReader:
         self._frames.open_stream(CONNECT_S)
 
     def pull(self) -> tuple[Frames, list[Marker]]:
-        """Whatever has come since the last call."""
+        """The frames and markers that have arrived since the last call. It does not wait."""
         frames, markers = self._drain(self._frames), self._drain(self._markers)
         luminance = np.array([sample for sample, _ in frames], dtype=float)
         return (
@@ -115,6 +118,7 @@ class StimulusReader:
         )
 
     def close(self) -> None:
+        """Stop both inlets, and drop what they have not delivered."""
         self._frames.close_stream()
         self._markers.close_stream()
 

@@ -1,4 +1,4 @@
-"""Measure a screen's rhythm, and predict its flips."""
+"""Measure a screen's refresh rate, and predict its flips."""
 
 import math
 
@@ -11,7 +11,7 @@ from occipita.stimulus.status import Display
 
 PLAUSIBLE_HZ = (45.0, 550.0)
 USUAL_HZ = (60.0, 120.0, 240.0, 480.0)
-GAIN = 0.1  # the share of a time stamp's error that the clock takes on
+CLOCK_GAIN = 0.1  # the share of a time stamp's error that the clock takes on
 FRAMES_A_CYCLE = 2.1  # at two, a sine can be sampled at its zeros and vanish
 
 NO_VSYNC = (
@@ -59,7 +59,7 @@ def require_showable(paradigm: Paradigm, refresh_hz: float) -> None:
         )
 
 
-def own_pace_hz(paradigm: Paradigm) -> float:
+def self_paced_hz(paradigm: Paradigm) -> float:
     """The lowest usual refresh rate that shows the paradigm well."""
     return next((hz for hz in USUAL_HZ if hz >= 3 * _fastest_hz(paradigm)), USUAL_HZ[-1])
 
@@ -69,7 +69,13 @@ def _fastest_hz(paradigm: Paradigm) -> float:
 
 
 class FlipClock:
-    """Follows the screen's refreshes through late time stamps and dropped frames."""
+    """A first-order phase-locked loop on the screen's refreshes, in seconds.
+
+        refresh ← refresh + n·period + CLOCK_GAIN · min(error, period / 4)
+
+    n is the number of whole periods to a flip's time stamp, and error is what remains. The limit
+    keeps a late stamp from pulling the phase.
+    """
 
     def __init__(self, refresh_hz: float, flip_s: float) -> None:
         self.period_s = 1 / refresh_hz
@@ -85,5 +91,5 @@ class FlipClock:
         frames = math.floor((flip_s - self._refresh_s) / self.period_s + 0.25)
         self._refresh_s += frames * self.period_s
         error_s = flip_s - self._refresh_s
-        self._refresh_s += GAIN * min(error_s, 0.25 * self.period_s)
+        self._refresh_s += CLOCK_GAIN * min(error_s, 0.25 * self.period_s)
         return max(0, frames - 1)

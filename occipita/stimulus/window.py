@@ -29,11 +29,12 @@ from occipita.stimulus.timing import FlipClock, measure_refresh
 from occipita.stimulus.window_systems.interface import window_system
 
 TITLE = "occipita presenter"
-WARM_FLIPS = 20
+WARM_UP_FLIPS = 20
 FEW_FLIPS = 16  # enough to find that there is no vsync
 MEASURE_S = 2.0
-LOOK_EVERY_S = 0.2
-SAME_PRESS_S = 1.0
+VISIBILITY_POLL_S = 0.2
+SAME_PRESS_S = 1.0  # Escapes closer than this are one press
+DELAY_FRAMES = 0.35  # of idling before every other flip, to test for vsync
 MEASURING = Scene(squares=False, message="Measuring the screen…")
 
 
@@ -53,7 +54,7 @@ class PresenterWindow:
             self._window = stack.enter_context(closing(_open(monitor, settings)))
             self._handle = self._window.winHandle
             self._corner = np.add((monitor.x, monitor.y), _place(monitor, settings)[:2]).tolist()
-            self._listen()
+            self._set_handlers()
             self._system = window_system(self._handle)
             if settings.window == "compact":
                 self._set_hidden(True)  # which gives the focus back to the program that had it
@@ -68,25 +69,28 @@ class PresenterWindow:
                 self._handle.on_activate = self._handle.on_mouse_press  # all that one click does
             if not settings.simulated:  # a simulated participant sees through other windows
                 stack.enter_context(keep.presenting(on_fail="warn"))
-                self._start(stack, self._look_out)
+                self._start(stack, self._watch_visibility)
             self._resources = stack.pop_all()
 
     def next_flip_s(self) -> float:
+        """The predicted time of the next refresh, on LSL's clock."""
         return self._clock.next_flip_s(local_clock())
 
     def draw(self, scene: Scene, luminance: Floats) -> None:
+        """Draw into the back buffer, after hiding or showing the window as asked."""
         if scene.squares:
             self._escaped_s = -np.inf
         if scene.hidden != self._hidden:
             self._set_hidden(scene.hidden)
         if not (self._hidden or self._minimised):
             boxes, texts = self._picture.boxes(scene, luminance), self._picture.texts(scene)
-            # During flicker a frame letters one text, unless it has had a new scene to compose.
+            # During flicker a frame rasterises one text, unless it has had a new scene to compose.
             self._busy = scene is not self._scene and not self._busy
             self._scene = scene
             self._canvas.draw(boxes, texts, int(not self._busy) if scene.flickers else np.inf)
 
     def flip(self, due_s: float) -> tuple[float, int]:
+        """Swap the buffers, or sleep if unseen. Returns the time and the frames dropped."""
         on_screen = not (self._hidden or self._minimised)
         self.visible = on_screen and not self._covered
         if on_screen:
@@ -101,7 +105,7 @@ class PresenterWindow:
         return flip_s, self._clock.flipped(flip_s)
 
     def take_keys(self) -> list[Key]:
-        """An Escape that comes both as an event and as the key's state counts once."""
+        """The keys since the last call. An Escape both sent and polled counts once."""
         keys: list[Key] = []
         while self._keys:
             if (key := self._keys.popleft()) == "escape":
@@ -112,6 +116,7 @@ class PresenterWindow:
         return keys
 
     def close(self) -> None:
+        """End the polling threads, let the screen sleep again, and close the window."""
         self._resources.close()
 
     def _swap(self) -> float:
@@ -119,7 +124,7 @@ class PresenterWindow:
         self._window.flip()
         return local_clock()
 
-    def _listen(self) -> None:
+    def _set_handlers(self) -> None:
         from pyglet.window import key
 
         names: dict[int, Key] = {key.ESCAPE: "escape", key.RETURN: "enter", key.NUM_ENTER: "enter"}
@@ -153,12 +158,12 @@ class PresenterWindow:
     def _measure(self, pace_hz: float) -> Display:
         gc.disable()
         try:
-            warm_s = self._time_flips(np.zeros(WARM_FLIPS))
+            warm_s = self._time_flips(np.zeros(WARM_UP_FLIPS))
             period_s = max(0.002, float(np.median(np.diff(warm_s))))
             enough = max(FEW_FLIPS, round(MEASURE_S / period_s))
             for count in (FEW_FLIPS, enough) if self._settings.simulated else (enough,):
                 delayed = np.arange(count) % 2 == 1
-                flip_s = self._time_flips(0.35 * period_s * delayed)
+                flip_s = self._time_flips(DELAY_FRAMES * period_s * delayed)
                 display = measure_refresh(flip_s, delayed, self._size)
             return display
         except UserError:
@@ -198,11 +203,11 @@ class PresenterWindow:
             if stop_key.pressed(system.escape_is_down(), local_clock()) and not self._hidden:
                 self._keys.append("escape")
 
-    def _look_out(self) -> None:
-        """Asking takes a round trip to the window system, which a frame should not wait for."""
+    def _watch_visibility(self) -> None:
+        """Poll for a cover in a thread, since a frame must not wait for the window system."""
         system = window_system(self._handle)
         squares = self._picture.squares / np.tile(self._size, 2)
-        while not self._closing.wait(LOOK_EVERY_S):
+        while not self._closing.wait(VISIBILITY_POLL_S):
             self._covered = not system.can_be_seen(squares)
 
 

@@ -28,7 +28,9 @@ def every_state(board):
     seen, todo = {}, [board]
     while todo:
         board = todo.pop()
-        if (key := (board._place, board._last and board._last[1].kind, board.calling)) not in seen:
+        if (
+            key := (board._position, board._last and board._last[1].kind, board.calling)
+        ) not in seen:
             seen[key] = board
             todo += [after(board, label)[0] for label in board.labels]
     return seen.values()

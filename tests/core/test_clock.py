@@ -132,7 +132,7 @@ def test_a_new_clock_is_a_gap_of_bounded_length(jump_s, gap_s):
 
 @pytest.mark.parametrize("at", [0, 100, 5000])
 @pytest.mark.parametrize("stamp", [0.0, np.nan, np.inf, 1e9])
-def test_one_wild_stamp_changes_nothing(at, stamp):
+def test_one_outlying_stamp_changes_nothing(at, stamp):
     stamps, _ = transmit("wifi", 30)
     stamps[at] = stamp
     placed = place(stamps, 500)
@@ -146,7 +146,7 @@ def test_a_stream_may_begin_with_a_backlog():
     assert placed.time_of(START + np.array([1, 10])) == pytest.approx([1, 10], abs=0.005)
 
 
-def test_a_packet_counter_is_believed():
+def test_a_packet_counter_gives_the_losses():
     stamps, index = transmit("wifi", 10, lose=(5, 0.01))
     clock = Clock(500)
     known = np.diff(index, prepend=-1) - 1

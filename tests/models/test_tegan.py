@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from occipita.models.backbone import Shape
-from occipita.models.tegan import CappedConv, Discriminator, Generator, Pair
+from occipita.models.tegan import Discriminator, Generator, MaxNormConv, TeganPair
 
 
 def test_has_the_published_numbers_of_parameters():
@@ -13,7 +13,7 @@ def test_has_the_published_numbers_of_parameters():
 @pytest.mark.parametrize(("channels", "samples"), [(1, 50), (3, 75), (4, 101), (8, 125), (2, 250)])
 def test_doubles_any_window_whatever_else_is_in_the_batch(channels, samples):
     torch.manual_seed(0)
-    pair = Pair(Shape((8, 9, 10), channels, samples))
+    pair = TeganPair(Shape((8, 9, 10), channels, samples))
     windows = torch.randn(3, channels, samples)
     pair.discriminator(pair.generator(windows)[0])  # in training mode, to find the spectral norms
     pair.eval()
@@ -36,7 +36,7 @@ def test_the_pseudo_label_picks_the_norms_and_learns_nothing_from_the_output():
 
 
 def test_spatial_filters_are_capped_and_never_stretched():
-    convolution = CappedConv(1, 2, (2, 1), bias=False)
+    convolution = MaxNormConv(1, 2, (2, 1), bias=False)
     convolution.weight.data = torch.tensor([[3.0, 4.0], [0.3, 0.4]]).view(2, 1, 2, 1)
     passed = convolution(torch.eye(2)[None, None])[0, :, 0]
     torch.testing.assert_close(passed, torch.tensor([[0.6, 0.8], [0.3, 0.4]]))

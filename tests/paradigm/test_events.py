@@ -72,7 +72,7 @@ def test_foreign_markers_give_the_phase_only_when_told_to():
     assert frames.luminance[0] == pytest.approx([0.5, 0.5])
 
 
-def test_a_sessions_frames_follow_the_targets_frequencies():
+def test_a_sessions_frames_follow_the_targets_waveforms():
     shown = Paradigm()
     frames = flicker(shown, np.arange(60) / 60, 0)
     session = replace(recording(), paradigm=shown, frames=frames)

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from occipita.paradigm import Paradigm, Target, load_paradigm, preset_names
-from occipita.stimulus.guard import Guard, Order
+from occipita.stimulus.guard import Guard, SceneRequest
 from occipita.stimulus.picture import BANNER, Picture
 from occipita.stimulus.placement import place_window
 from occipita.stimulus.scene import Scene
@@ -93,9 +93,9 @@ def test_a_banner_and_a_fault_are_both_shown(squares):
 
 def test_a_banner_outlasts_the_flicker():
     guard, scene = Guard(), Scene(flicker=True, banner=HELP)
-    guard.hear(Order(scene, 1, 0), 0.0)
+    guard.receive(SceneRequest(scene, 1, 0), 0.0)
     guard.press_escape()
     assert (guard.scene(0.0).flickers, guard.scene(0.0).banner) == (False, HELP)
     assert guard.scene(5.0).banner == HELP  # and the engine's silence
-    guard.hear(Order(replace(scene, banner=""), 1, 0), 5.0)
+    guard.receive(SceneRequest(replace(scene, banner=""), 1, 0), 5.0)
     assert not guard.scene(5.0).banner

@@ -1,42 +1,42 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from occipita.stimulus.guard import Guard, Order
+from occipita.stimulus.guard import Guard, SceneRequest
 from occipita.stimulus.scene import WARNING, Scene
-from occipita.stimulus.status import Accepted, Escaped, Silenced
+from occipita.stimulus.status import Accepted, Escaped, HeartbeatLost
 
 FLICKER = Scene(flicker=True)
-ALLOWED = Order(FLICKER, permissions=1, escapes=0)
+ALLOWED = SceneRequest(FLICKER, permissions=1, escapes=0)
 
 
 def test_the_warning_comes_before_any_flicker():
     guard = Guard()
-    guard.hear(Order(FLICKER, 0, 0), 0.0)
+    guard.receive(SceneRequest(FLICKER, 0, 0), 0.0)
     assert WARNING in guard.scene(0.0).message
     guard.press_enter()
     assert guard.scene(0.0) == FLICKER
-    assert guard.take_news() == [Accepted()]
+    assert guard.take_statuses() == [Accepted()]
 
 
 def test_only_a_permission_that_knows_of_the_escape_undoes_it():
     guard = Guard()
-    guard.hear(ALLOWED, 0.0)
+    guard.receive(ALLOWED, 0.0)
     guard.press_escape()
     guard.press_enter()
-    guard.hear(Order(FLICKER, permissions=2, escapes=0), 0.0)
+    guard.receive(SceneRequest(FLICKER, permissions=2, escapes=0), 0.0)
     assert not guard.scene(0.0).flickers
-    assert guard.take_news() == [Escaped()]
-    guard.hear(Order(FLICKER, permissions=3, escapes=1), 0.0)
+    assert guard.take_statuses() == [Escaped()]
+    guard.receive(SceneRequest(FLICKER, permissions=3, escapes=1), 0.0)
     assert guard.scene(0.0).flickers
 
 
 def test_a_silent_second_blanks_and_escape_then_gives_the_screen_back():
     guard = Guard()
-    guard.hear(ALLOWED, 0.0)
+    guard.receive(ALLOWED, 0.0)
     assert guard.scene(0.99).flickers
     assert not guard.scene(1.01).squares
     assert not guard.scene(1.02).hidden
-    assert guard.take_news() == [Silenced()]
+    assert guard.take_statuses() == [HeartbeatLost()]
     guard.press_escape()
     assert guard.scene(1.03).hidden
 
@@ -45,12 +45,12 @@ def test_a_silent_second_blanks_and_escape_then_gives_the_screen_back():
 @given(st.lists(st.sampled_from(["beat", "allow", "enter", "escape", "wait"]), max_size=20))
 def test_flicker_always_has_consent_and_a_heartbeat(actions):
     guard, now_s, heard_s = Guard(), 0.0, -10.0
-    order, escapes, consent = Order(FLICKER, 0, 0), 0, False
+    order, escapes, consent = SceneRequest(FLICKER, 0, 0), 0, False
     for action in actions:
         if action == "allow":
-            order, consent = Order(FLICKER, order.permissions + 1, escapes), True
+            order, consent = SceneRequest(FLICKER, order.permissions + 1, escapes), True
         if action in ("beat", "allow"):
-            guard.hear(order, heard_s := now_s)
+            guard.receive(order, heard_s := now_s)
         elif action == "enter":
             guard.press_enter()
             consent |= escapes == 0

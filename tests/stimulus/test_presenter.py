@@ -14,7 +14,7 @@ from occipita.paradigm import Paradigm, flicker
 from occipita.stimulus.presenter import Presenter
 from occipita.stimulus.scene import Scene
 from occipita.stimulus.settings import PresenterSettings
-from occipita.stimulus.status import Failed, Silenced
+from occipita.stimulus.status import Failed, HeartbeatLost
 from tests.stimulus.watching import wait_for, watching
 
 PARADIGM = Paradigm()
@@ -27,7 +27,7 @@ def watch():
         yield watch
 
 
-def test_the_streams_tell_of_a_trial(watch):
+def test_the_streams_carry_a_trials_frames_and_markers(watch):
     assert (watch.reader.labels, watch.reader.refresh_hz) == (PARADIGM.labels, 59.94)
     watch.presenter.show(Scene(cue="9Hz"))
     watch.until(lambda: watch.is_open("cue 9Hz"))
@@ -54,7 +54,7 @@ def test_a_hung_app_stops_the_flicker_but_not_the_stream(watch):
     count = len(watch.frames)
     wait_for(lambda: len(watch.frames) > count + 5, watch.listen)
     assert (watch.frames.luminance[-5:] == GREY).all()
-    watch.until(lambda: Silenced() in watch.statuses and watch.is_open("flicker"))
+    watch.until(lambda: HeartbeatLost() in watch.statuses and watch.is_open("flicker"))
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="macOS does not list a process's libraries")

@@ -6,12 +6,12 @@ import pytest
 from occipita.core.errors import UserError
 from occipita.core.frames import GREY
 from occipita.paradigm import Paradigm, Target, flicker
-from occipita.stimulus.guard import Guard, Order
+from occipita.stimulus.guard import Guard, SceneRequest
 from occipita.stimulus.loop import FrameLoop
 from occipita.stimulus.scene import Scene
 from occipita.stimulus.screen import ScreenPreview
 from occipita.stimulus.status import Display, Dropped, Visibility
-from occipita.stimulus.timing import FlipClock, measure_refresh, own_pace_hz, require_showable
+from occipita.stimulus.timing import FlipClock, measure_refresh, require_showable, self_paced_hz
 
 RATES_HZ = [59.94, 60, 120, 144, 165, 240]
 DELAYED = np.arange(120) % 2 == 1
@@ -59,7 +59,7 @@ def test_a_frequency_that_the_screen_cannot_show_is_refused(hz, refresh_hz):
     paradigm = Paradigm(targets=(Target(label="a", hz=8), Target(label="b", hz=hz)))
     with pytest.raises(UserError, match="no target above 28 Hz"):
         require_showable(paradigm, refresh_hz)
-    require_showable(paradigm, own_pace_hz(paradigm))
+    require_showable(paradigm, self_paced_hz(paradigm))
 
 
 class Monitor:
@@ -98,7 +98,7 @@ def play():
         guard, news = Guard(accepted=True), []
         loop = FrameLoop(PARADIGM, monitor, guard, outlets or monitor)
         for scene in scenes:
-            guard.hear(Order(scene, 1, 0), np.inf)
+            guard.receive(SceneRequest(scene, 1, 0), np.inf)
             news += loop.step()
         return news
 

@@ -10,7 +10,7 @@ import torch
 from occipita.calibration.network.cohort import settings_for, source_for
 from occipita.calibration.network.source import Source, key_of, load_source, weights_of
 from occipita.calibration.network.tegan import train_any, training_paradigm
-from occipita.calibration.network.windows import SourcePerson, fit_person
+from occipita.calibration.network.windows import PersonWindows, fit_person
 from occipita.calibration.trisdann import PAPER, TrainingSettings, align, features_of
 from occipita.core.arrays import Floats
 from occipita.core.errors import UserError
@@ -22,12 +22,14 @@ from occipita.paradigm import Paradigm
 from occipita.system.progress import Progress, silent
 
 FINAL_SHARE = 0.3  # of stage 3's steps, which also see the held-out trials
-THINNING_WINDOWS = 512
+LOW_RANK_WINDOWS = 512
 TOLERANCE = 1e-3  # between torch's probabilities and ONNX Runtime's
 
 
 @dataclass(frozen=True)
 class Adapted:
+    """One person's network: as ONNX for decoding, and as weights for further training."""
+
     model: NetworkModel
     held_out_model: NetworkModel  # the same network, before it saw the held-out trials
     filters_hz: tuple[tuple[float, float], ...]  # each Gabor filter's centre and σ
@@ -67,7 +69,7 @@ def adapt(
         person = person.learning_from([*trials, *held_out])
         train_any(model, person.draw, final, seed + 1, progress, "Finishing the network")
         exported = export_checked(model, person)
-    weights = weights_of(model, halved=True) | {"taps": person.taps}
+    weights = weights_of(model, half_precision=True) | {"taps": person.taps}
     return Adapted(exported, before, model.front.filters_hz(), weights)
 
 
@@ -95,11 +97,11 @@ def _settings_of(source: Source, paradigm: Paradigm) -> TrainingSettings:
     return replace(settings_for(paradigm), components=source.key.channels)
 
 
-def export_checked(network: Network, person: SourcePerson) -> NetworkModel:
-    """Export it, thinned, behind the person's input filter, and hold it to torch's answers."""
-    windows, _ = person.draw(THINNING_WINDOWS, np.random.default_rng(0))
+def export_checked(network: Network, person: PersonWindows) -> NetworkModel:
+    """Export the input filter and the low-rank network, and check the outputs against torch."""
+    windows, _ = person.draw(LOW_RANK_WINDOWS, np.random.default_rng(0))
     features = torch.as_tensor(features_of(network, windows[..., : network.samples]))
-    deployed = Deployed(network, person.taps, network.backbone.thinned_head(features))
+    deployed = Deployed(network, person.taps, network.backbone.low_rank_head(features))
     example = torch.tensor(person.examples[:, : len(person.taps) - 1 + network.samples]).float()
     model = NetworkModel(export_onnx(deployed, example[:1], person.precision))
     with torch.no_grad():

@@ -11,8 +11,8 @@ from filelock import FileLock, Timeout
 from occipita import models
 from occipita.calibration.network.source import (
     FILE,
-    Key,
     Source,
+    SourceKey,
     key_of,
     load_source,
     pretrain,
@@ -31,7 +31,7 @@ from occipita.system.progress import Progress, silent
 SHIPPED = Path(models.__file__).parent / "source"
 PEOPLE = 48
 FIRST_SEED = 1_000_000  # far from the seeds that a demo or a test would pick
-RESPONDERS: tuple[Responder, ...] = ("weak", "typical", "weak")  # who have the most to teach
+RESPONDERS: tuple[Responder, ...] = ("weak", "typical", "weak")  # weak responses are the hard case
 FLICKER_S = 80.0  # of each person, over all classes
 
 
@@ -52,7 +52,7 @@ def simulated_people(
 
 
 def settings_for(paradigm: Paradigm) -> TrainingSettings:
-    """The product's settings. A longer window, dearer and easier, takes fewer steps."""
+    """The product's settings. A longer window costs more and is easier, so it takes fewer steps."""
     share = min(Paradigm().window_s / paradigm.window_s, 1)
 
     def shortened(stage: TrainingStage) -> TrainingStage:
@@ -75,7 +75,7 @@ def source_for(
         return shipped
     digest = hashlib.sha256(key.model_dump_json().encode()).hexdigest()[:16]
     folder = cache_folder() / "sources" / digest
-    with _alone_in(folder, progress):
+    with _locked(folder, progress):
         if cached := _stored(folder, key):
             return cached
         plain = _paradigm_of(key, paradigm.window_s)
@@ -90,7 +90,7 @@ def source_for(
         return source
 
 
-def _paradigm_of(key: Key, window_s: float) -> Paradigm:
+def _paradigm_of(key: SourceKey, window_s: float) -> Paradigm:
     """A paradigm that depends on the key alone, so that a cached source is the same for all."""
     electrodes = Paradigm().channels
     if key.channels != PRODUCT.components:
@@ -100,7 +100,7 @@ def _paradigm_of(key: Key, window_s: float) -> Paradigm:
     return Paradigm(channels=electrodes, window_s=window_s, stimulus=stimulus, targets=targets)
 
 
-def _stored(folder: Path, key: Key) -> Source | None:
+def _stored(folder: Path, key: SourceKey) -> Source | None:
     with contextlib.suppress(UserError, OSError):
         if (source := load_source(folder)).key == key:
             return source
@@ -108,7 +108,7 @@ def _stored(folder: Path, key: Key) -> Source | None:
 
 
 @contextlib.contextmanager
-def _alone_in(folder: Path, progress: Progress) -> Iterator[None]:
+def _locked(folder: Path, progress: Progress) -> Iterator[None]:
     """Wait while another process trains this source. The system frees a dead one's lock."""
     lock = FileLock(folder.with_suffix(".lock"))
     while not lock.is_locked:

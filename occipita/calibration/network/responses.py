@@ -10,14 +10,15 @@ from occipita.decoder.signal import RATE_HZ
 from occipita.paradigm import Paradigm
 
 HARMONICS = 5
-LINES_HZ = (3.0, 70.0)
+LINES_HZ = (3.0, 70.0)  # the band in which lines are fitted
+APART_HZ = 0.7  # a line nearer than this to another is left out
 PIECE_S = 2.0  # within which a response keeps its phase, even if a clock is a little off
 SHARED = 0.6  # how much of a target's spatial pattern is taken from the other targets'
 
 
 @dataclass(frozen=True)
 class Stretch:
-    """Valid EEG (samples, channels) from a settled gaze at the class `label`."""
+    """Valid EEG (samples, channels) from a steady gaze at the class `label`."""
 
     eeg: Floats
     label: int
@@ -31,20 +32,27 @@ def lines_hz(paradigm: Paradigm, label: int) -> dict[int, float]:
     lines = {1: hz}
     for n in (*range(2, HARMONICS + 1), *(range(-1, -HARMONICS - 1, -1) if refresh_hz else ())):
         line = n * hz if n > 0 else abs((refresh_hz or 0) + n * hz)
-        if LINES_HZ[0] < line < LINES_HZ[1] and all(abs(line - at) > 0.7 for at in lines.values()):
+        if LINES_HZ[0] < line < LINES_HZ[1] and all(
+            abs(line - at) > APART_HZ for at in lines.values()
+        ):
             lines[n] = line
     return lines
 
 
 def without_responses(stretch: Stretch, paradigm: Paradigm) -> Floats:
     """The stretch's EEG, less all that lies on its class's lines."""
-    return np.concatenate([piece.rest() for piece in _pieces(stretch, paradigm)])
+    return np.concatenate([piece.residual() for piece in _pieces(stretch, paradigm)])
 
 
 def responses_in(stretches: Sequence[Stretch], paradigm: Paradigm) -> list[Floats]:
     """The response (samples, channels) in each whitened stretch, with little of its noise.
 
-    Each line keeps only the spatial patterns that recur more strongly than noise would.
+    Each line's complex amplitudes a (channels,) are estimated in pieces of PIECE_S. Their
+    covariance, shrunk towards the mean of all classes, is V·diag(λ)·Vᴴ in units of the noise, and
+
+        denoised a = V · diag(√max(0, 1 − floor / λ)) · Vᴴ · a
+
+    where floor is the largest eigenvalue that noise alone is expected to give.
     """
     pieces = [_pieces(stretch, paradigm) for stretch in stretches]
     seen: dict[int, dict[int, list[Complexes]]] = {}
@@ -52,16 +60,16 @@ def responses_in(stretches: Sequence[Stretch], paradigm: Paradigm) -> list[Float
         for piece in own:
             for line, amplitude in zip(piece.lines, piece.amplitudes / piece.noise(), strict=True):
                 seen.setdefault(line, {}).setdefault(stretch.label, []).append(amplitude)
-    cleaners = {line: _cleaners(by_label) for line, by_label in seen.items()}
+    denoisers = {line: _denoisers(by_label) for line, by_label in seen.items()}
 
-    def clean(piece: _Piece, label: int) -> Floats:
+    def denoise(piece: _Piece, label: int) -> Floats:
         kept = np.zeros_like(piece.amplitudes)
         for index, line in enumerate(piece.lines):
-            kept[index] = cleaners[line][label] @ piece.amplitudes[index]
+            kept[index] = denoisers[line][label] @ piece.amplitudes[index]
         return (piece.waves @ kept).real
 
     return [
-        np.concatenate([clean(piece, stretch.label) for piece in own])
+        np.concatenate([denoise(piece, stretch.label) for piece in own])
         for stretch, own in zip(stretches, pieces, strict=True)
     ]
 
@@ -75,12 +83,13 @@ class _Piece:
         self.waves = np.exp(2j * np.pi * cycles)
         self.amplitudes = self.waves.conj().T @ eeg * 2 / len(eeg)
 
-    def rest(self) -> Floats:
+    def residual(self) -> Floats:
+        """The EEG (samples, channels) less the sinusoids on its lines."""
         return self.eeg - (self.waves @ self.amplitudes).real
 
     def noise(self) -> float:
         """The size of an amplitude that whitened noise alone gives. Artefacts raise it."""
-        return 2 * max(float(self.rest().std()), 1.0) / np.sqrt(len(self.eeg))
+        return 2 * max(float(self.residual().std()), 1.0) / np.sqrt(len(self.eeg))
 
 
 def _pieces(stretch: Stretch, paradigm: Paradigm) -> list[_Piece]:
@@ -89,15 +98,15 @@ def _pieces(stretch: Stretch, paradigm: Paradigm) -> list[_Piece]:
     return [_Piece(eeg, lines) for eeg in np.array_split(stretch.eeg, count)]
 
 
-def _cleaners(by_label: dict[int, list[Complexes]]) -> dict[int, Complexes]:
-    """For one line, each class's map (channels, channels) that takes the noise's power away."""
+def _denoisers(by_label: dict[int, list[Complexes]]) -> dict[int, Complexes]:
+    """For one line, each class's map (channels, channels) that subtracts the noise's power."""
     powers = {label: np.transpose(a) @ np.conj(a) / len(a) for label, a in by_label.items()}
     shared = np.mean(list(powers.values()), axis=0)
-    cleaners = {}
+    denoisers = {}
     for label, own in powers.items():
         power, axes = np.linalg.eigh((1 - SHARED) * own + SHARED * shared)
         # From few pieces, the strongest pattern of pure noise is well above 1.
         floor = 1 + (1 - SHARED) * np.sqrt(len(own) / len(by_label[label]))
         gain = np.sqrt(1 - floor / np.maximum(power, floor))
-        cleaners[label] = (axes * gain) @ axes.conj().T
-    return cleaners
+        denoisers[label] = (axes * gain) @ axes.conj().T
+    return denoisers

@@ -28,7 +28,7 @@ FILE = "source.npz"
 KEPT_WINDOWS = 512  # for stage 2
 
 
-class Key(BaseModel):
+class SourceKey(BaseModel):
     """All that a paradigm must share with a source. Raise `version` when the network changes."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -41,6 +41,7 @@ class Key(BaseModel):
     electrodes: tuple[str, ...] | None  # None: whitened components, which any electrodes give
 
     def shape(self) -> Shape:
+        """The shape of the network that was built for this key."""
         return Shape(self.hz, self.channels, self.samples, RATE_HZ)
 
     def describe(self) -> dict[str, str]:
@@ -53,9 +54,10 @@ class Key(BaseModel):
         }
 
 
-def key_of(paradigm: Paradigm, network: str, settings: TrainingSettings = PRODUCT) -> Key:
+def key_of(paradigm: Paradigm, network: str, settings: TrainingSettings = PRODUCT) -> SourceKey:
+    """The key that a source must have to serve this paradigm, network and input."""
     shape = shape_of(paradigm, settings)
-    return Key(
+    return SourceKey(
         network=network,
         hz=shape.hz,
         samples=shape.samples,
@@ -66,7 +68,9 @@ def key_of(paradigm: Paradigm, network: str, settings: TrainingSettings = PRODUC
 
 @dataclass(frozen=True)
 class Source:
-    key: Key
+    """A pre-trained network's weights, and labelled windows of its cohort for stage 2."""
+
+    key: SourceKey
     weights: dict[str, Floats]
     windows: Floats  # (n, channels, samples)
     labels: Ints  # (n,)
@@ -113,14 +117,14 @@ def pretrain(
     )
     # The network scales each window anyway, and scaled ones fit in half precision.
     windows /= np.abs(windows).max(axis=(1, 2), keepdims=True) + 1e-12
-    return Source(key, weights_of(model, halved=True), windows.astype(np.float16), labels)
+    return Source(key, weights_of(model, half_precision=True), windows.astype(np.float16), labels)
 
 
-def weights_of(network: Network, halved: bool = False) -> dict[str, Floats]:
-    """A network's state as plain arrays. `halved` keeps the large ones in half precision."""
+def weights_of(network: Network, half_precision: bool = False) -> dict[str, Floats]:
+    """A network's state as plain arrays. `half_precision` stores the large ones as float16."""
     return {
         name: value.numpy().astype(np.float16)
-        if halved and value.ndim > 1
+        if half_precision and value.ndim > 1
         else value.numpy().copy()
         for name, value in network.state_dict().items()
     }
@@ -155,7 +159,7 @@ def load_source(folder: Path) -> Source:
     try:
         with (folder / FILE).open("rb") as file:
             arrays = dict(np.load(file))
-        key = Key.model_validate_json(str(arrays.pop("key")))
+        key = SourceKey.model_validate_json(str(arrays.pop("key")))
         windows, labels = arrays.pop("windows"), arrays.pop("labels")
         weights = {name.removeprefix("weights/"): value for name, value in arrays.items()}
         source = Source(key, weights, windows, labels)

@@ -14,7 +14,7 @@ from occipita.core.arrays import Floats, Ints
 from occipita.decoder.signal import RATE_HZ
 from occipita.models.backbone import unit_power
 from occipita.models.network import Network
-from occipita.models.tegan import TEGAN, Pair
+from occipita.models.tegan import TEGAN, TeganPair
 from occipita.paradigm import Paradigm
 from occipita.system.progress import Progress, silent
 
@@ -31,7 +31,12 @@ LECAM_DECAY = 0.99
 
 
 class LeCam:
-    """Holds the discriminator's scores near the running mean of the other side's."""
+    """LeCam regularisation of the discriminator's scores D.
+
+        mean(relu(D(real) − m_fake)²) + mean(relu(m_real − D(fake))²)
+
+    Each m is an exponential moving average of that side's scores.
+    """
 
     def __init__(self) -> None:
         self._means: tuple[Tensor, Tensor] | None = None
@@ -50,11 +55,12 @@ class LeCam:
 
 
 def hinge(real: Tensor, fake: Tensor) -> Tensor:
+    """The discriminator's hinge loss: mean(relu(1 − real)) + mean(relu(1 + fake))."""
     return (1 - real).relu().mean() + (1 + fake).relu().mean()
 
 
 def train_on_others(
-    tegan: Pair,
+    tegan: TeganPair,
     draw: Draw,
     stage: TrainingStage = ON_OTHERS,
     seed: int = 0,
@@ -65,15 +71,23 @@ def train_on_others(
 
 
 def train_on_person(
-    tegan: Pair,
+    tegan: TeganPair,
     draw: Draw,
     stage: TrainingStage = ON_PERSON,
     seed: int = 0,
     progress: Progress = silent,
 ) -> None:
     """Stage 2: the generator learns, and of the discriminator only its dense layers."""
-    critic = tegan.discriminator
-    _train(tegan, [critic.dense, critic.score, critic.head], draw, stage, 50 / 500, seed, progress)
+    discriminator = tegan.discriminator
+    _train(
+        tegan,
+        [discriminator.dense, discriminator.score, discriminator.head],
+        draw,
+        stage,
+        50 / 500,
+        seed,
+        progress,
+    )
 
 
 def training_paradigm(paradigm: Paradigm, network: str) -> Paradigm:
@@ -93,7 +107,7 @@ def train_any(
     name: str,
     source: bool = False,
 ) -> None:
-    """`train`; or for TEGAN, its own stage of a like cost, and then the classifier after it."""
+    """Train any network for a stage. TEGAN trains adversarially, and then its classifier."""
     backbone = network.backbone
     if not isinstance(backbone, TEGAN):
         return train(network, draw, stage, seed, progress, name)
@@ -123,8 +137,8 @@ def draw_from(windows: Floats, labels: Ints) -> Draw:
 
 
 def _train(
-    tegan: Pair,
-    learning: Iterable[nn.Module],
+    tegan: TeganPair,
+    trained: Iterable[nn.Module],
     draw: Draw,
     stage: TrainingStage,
     lecam_from: float,
@@ -134,16 +148,16 @@ def _train(
     """Leaves the networks on the CPU, in evaluation mode. `lecam_from` is a share of the steps."""
     rng, device, lecam = np.random.default_rng(seed), training_device(), LeCam()
     tegan.to(device).train()
-    generator, critic = tegan.generator, tegan.discriminator
-    weights = [list(generator.parameters()), [p for part in learning for p in part.parameters()]]
+    generator, discriminator = tegan.generator, tegan.discriminator
+    weights = [list(generator.parameters()), [p for part in trained for p in part.parameters()]]
     optimisers = [
         torch.optim.Adam(own, stage.rate, weight_decay=stage.weight_decay) for own in weights
     ]
 
-    def descend(player: int, loss: Tensor) -> None:
-        optimisers[player].zero_grad()
-        loss.backward(inputs=weights[player])
-        optimisers[player].step()
+    def descend(index: int, loss: Tensor) -> None:
+        optimisers[index].zero_grad()
+        loss.backward(inputs=weights[index])
+        optimisers[index].step()
 
     with seeded(seed):
         for step in range(stage.steps):
@@ -156,13 +170,15 @@ def _train(
             labels = labels.long()
             fake, pseudo_logits = generator(real[..., : real.shape[-1] // 2])
 
-            real_score, real_logits = critic(unit_power(real))
-            fake_score, fake_logits = critic(fake.detach())
+            real_score, real_logits = discriminator(unit_power(real))
+            fake_score, fake_logits = discriminator(fake.detach())
             classes = cross_entropy(real_logits, labels) + cross_entropy(fake_logits, labels)
-            pull = lecam(real_score, fake_score, done >= lecam_from)
-            descend(1, 0.25 * (hinge(real_score, fake_score) + classes) + LECAM_WEIGHT * pull)
+            regulariser = lecam(real_score, fake_score, done >= lecam_from)
+            descend(
+                1, 0.25 * (hinge(real_score, fake_score) + classes) + LECAM_WEIGHT * regulariser
+            )
 
-            fake_score, fake_logits = critic(fake)
+            fake_score, fake_logits = discriminator(fake)
             classes = cross_entropy(fake_logits, labels) + cross_entropy(pseudo_logits, labels)
             descend(0, 0.5 * (classes - fake_score.mean()))
             progress("Training TEGAN", (step + 1) / stage.steps)

@@ -18,8 +18,8 @@ from occipita.paradigm import Paradigm
 LOW_PASS_HZ = 50.0  # of the paper's input
 DEAD_SHARE = 0.1  # an electrode that is invalid more often than this is left out
 PEOPLE_A_BATCH = 8
-EXAMPLES = 32
-BOOST = 1.2  # cleaning leaves a weak response smaller than it is
+EXAMPLES = 32  # windows on which an export is checked
+RESPONSE_GAIN = 1.2  # denoising leaves a weak response smaller than it is
 
 
 def shape_of(paradigm: Paradigm, settings: TrainingSettings = PRODUCT) -> Shape:
@@ -28,10 +28,10 @@ def shape_of(paradigm: Paradigm, settings: TrainingSettings = PRODUCT) -> Shape:
     return Shape(paradigm.hz, channels, round(paradigm.window_s * RATE_HZ), RATE_HZ)
 
 
-class SourcePerson:
-    """A person's trials behind their input filter `taps` (order + 1, electrodes, channels).
+class PersonWindows:
+    """A person's training windows, filtered by `taps` (order + 1, electrodes, channels).
 
-    `precision` (electrodes, electrodes) tells how to guess one electrode from the others.
+    `precision` (electrodes, electrodes) tells how to estimate one electrode from the others.
     `examples` (n, order + samples, electrodes) are a few windows as the filter receives them.
     """
 
@@ -67,9 +67,9 @@ class SourcePerson:
         self._starts = np.argsort(label_at, kind="stable")[np.sum(label_at < 0) :]
         self._counts = np.bincount(label_at[self._starts], minlength=len(paradigm.classes))
 
-    def learning_from(self, trials: Sequence[Trial]) -> SourcePerson:
-        """The same input filter before other trials."""
-        return SourcePerson(trials, self._paradigm, self._settings, self.taps, self.precision)
+    def learning_from(self, trials: Sequence[Trial]) -> PersonWindows:
+        """The windows of other trials, through the same input filter."""
+        return PersonWindows(trials, self._paradigm, self._settings, self.taps, self.precision)
 
     def real(self, count: int, rng: np.random.Generator) -> tuple[Floats, Ints]:
         """A `Draw` of windows as recorded, from each class equally often."""
@@ -80,7 +80,7 @@ class SourcePerson:
     def synthetic(self, count: int, rng: np.random.Generator) -> tuple[Floats, Ints]:
         """A `Draw` of responses laid on a blend of two backgrounds from any of the trials.
 
-        The background then says nothing of the label, so there is no noise to learn by heart.
+        The background then says nothing of the label, so there is no noise to memorise.
         Background alone is idle, which therefore needs no trials.
         """
         idle = len(self._counts) - 1
@@ -89,7 +89,7 @@ class SourcePerson:
         first, second = self._background[rng.choice(self._starts, (2, count))]
         windows = np.cos(angle) * first + np.sin(angle) * second
         looking = labels != idle
-        size = BOOST * rng.lognormal(0, 0.15, (looking.sum(), 1, 1))
+        size = RESPONSE_GAIN * rng.lognormal(0, 0.15, (looking.sum(), 1, 1))
         windows[looking] += size * self._response[self._starts_of(labels[looking], rng)]
         return windows, labels
 
@@ -105,25 +105,27 @@ class SourcePerson:
 
 def fit_person(
     trials: Sequence[Trial], paradigm: Paradigm, settings: TrainingSettings = PRODUCT
-) -> SourcePerson:
+) -> PersonWindows:
     """Fit the input filter to a person's trials."""
     shape, use = shape_of(paradigm, settings), _working(trials)
     stretches = [
         Stretch(part.eeg[:, use], part.label) for part in _stretches(trials, use, shape.samples)
     ]
-    rest = [without_responses(part, paradigm) for part in stretches]
+    residuals = [without_responses(part, paradigm) for part in stretches]
     taps = np.zeros((ORDER + 1, len(use), shape.channels))
     if settings.components:
-        strongest = _strongest_first(stretches, fit_whitener(rest), paradigm)[..., : shape.channels]
+        strongest = _strongest_first(stretches, fit_whitener(residuals), paradigm)[
+            ..., : shape.channels
+        ]
         taps[:, use, : strongest.shape[2]] = strongest
     else:
         # One electrode alone has no average to be referred to.
         reference = (np.eye(len(use))[use] - use / use.sum() * (use.sum() > 1))[None]
         taps[:, use] = firwin(ORDER + 1, LOW_PASS_HZ, fs=RATE_HZ)[:, None, None] * reference
-    changes = np.concatenate([np.diff(eeg, axis=0) for eeg in rest])
+    changes = np.concatenate([np.diff(eeg, axis=0) for eeg in residuals])
     precision = np.eye(len(use))
     precision[np.ix_(use, use)] = np.linalg.pinv(changes.T @ changes / len(changes), 1e-6)
-    return SourcePerson(trials, paradigm, settings, taps, precision)
+    return PersonWindows(trials, paradigm, settings, taps, precision)
 
 
 def pooled(draws: Sequence[Draw]) -> Draw:
@@ -140,7 +142,7 @@ def pooled(draws: Sequence[Draw]) -> Draw:
 def _strongest_first(
     stretches: Sequence[Stretch], whitener: Whitener, paradigm: Paradigm
 ) -> Floats:
-    """Whitening taps, turned so that their outputs come in order of the response that they hold.
+    """Whitening taps, rotated so that their outputs come in order of the response that they hold.
 
     Everyone's first channel is then their best, which is what lets a source model transfer.
     """
@@ -159,7 +161,7 @@ def _working(trials: Sequence[Trial]) -> Bools:
 
 
 def _stretches(trials: Sequence[Trial], use: Bools, samples: int) -> list[Stretch]:
-    """The settled runs in which the electrodes in `use` are valid, each with a filter's history."""
+    """The steady-state runs with all of `use` valid, each with the input filter's history."""
     stretches = []
     for trial in trials:
         eeg = np.where(use, trial.signal.eeg[trial.lead + round(LATENCY_S * RATE_HZ) - ORDER :], 0)

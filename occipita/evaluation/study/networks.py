@@ -16,7 +16,7 @@ from occipita.calibration.network.tegan import (
     train_on_person,
     training_paradigm,
 )
-from occipita.calibration.network.windows import SourcePerson, fit_person, pooled, shape_of
+from occipita.calibration.network.windows import PersonWindows, fit_person, pooled, shape_of
 from occipita.calibration.trisdann import Draw, align, features_of, mmd, seeded, train
 from occipita.core.arrays import Floats, Ints
 from occipita.decoder.signal import RATE_HZ, Trial
@@ -27,7 +27,7 @@ from occipita.models.backbone import Shape
 from occipita.models.export import Deployed
 from occipita.models.frontends import GaborBank
 from occipita.models.network import Network, build_network
-from occipita.models.tegan import Pair
+from occipita.models.tegan import TeganPair
 
 Weights = dict[str, np.ndarray]
 Findings = dict[str, Any]
@@ -57,7 +57,7 @@ class WindowExtender:
     It reads `samples` of EEG: a window, and the input filter's history.
     """
 
-    tegan: Pair
+    tegan: TeganPair
     taps: Tensor  # (channels, electrodes, order + 1)
     samples: int
 
@@ -144,7 +144,7 @@ def fit_extender(task: Task, trials: Sequence[Trial], weights: Weights) -> Windo
 def _align(
     network: Network,
     task: Task,
-    person: SourcePerson,
+    person: PersonWindows,
     others: Sequence[Sequence[Trial]],
     embed: bool,
 ) -> Findings:
@@ -201,7 +201,7 @@ def _filters(network: Network) -> Findings:
     return {"filters_hz": network.front.filters_hz(), "gains": gains}
 
 
-def _person(task: Task, trials: Sequence[Trial], extended: bool = False) -> SourcePerson:
+def _person(task: Task, trials: Sequence[Trial], extended: bool = False) -> PersonWindows:
     """Their input filter and windows. TEGAN learns from windows of twice the length."""
     paradigm = training_paradigm(task.paradigm, "tegan") if extended else task.paradigm
     person = fit_person(trials, paradigm, task.training.settings)
@@ -224,9 +224,9 @@ def _network(name: str, task: Task, shape: Shape | None = None) -> Network:
     return network
 
 
-def _tegan(task: Task) -> Pair:
+def _tegan(task: Task) -> TeganPair:
     with seeded(task.seed):
-        return Pair(shape_of(task.paradigm, task.training.settings))
+        return TeganPair(shape_of(task.paradigm, task.training.settings))
 
 
 def _load(module: nn.Module, weights: Weights) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 
-from occipita.calibration.network import adapt as adapting
+from occipita.calibration.network import adapt as adapt_module
 from occipita.calibration.network.adapt import adapt
 from occipita.calibration.network.windows import fit_person, shape_of
 from occipita.calibration.trials import split_trials, trials_of, window_ends
@@ -97,7 +97,7 @@ def test_trials_with_no_valid_window_are_refused(tomorrow):
         adapt(broken, PARADIGM, settings=QUICK)
 
 
-def test_thinning_shrinks_the_network_and_keeps_its_choices(adapted, tomorrow):
+def test_the_low_rank_head_shrinks_the_network_and_keeps_its_choices(adapted, tomorrow):
     network = build_network("gafb-tcnn", shape_of(PARADIGM))
     weights = {name: torch.tensor(value) for name, value in adapted.weights.items()}
     deployed = Deployed(network, weights.pop("taps").numpy())
@@ -111,7 +111,7 @@ def test_thinning_shrinks_the_network_and_keeps_its_choices(adapted, tomorrow):
 
 
 def test_an_export_that_differs_from_torch_is_refused(monkeypatch, adapted, tomorrow):
-    monkeypatch.setattr(adapting, "export_onnx", lambda *_: adapted.model.onnx)
+    monkeypatch.setattr(adapt_module, "export_onnx", lambda *_: adapted.model.onnx)
     with pytest.raises(UserError, match="differs from the trained one"):
         adapt(tomorrow, PARADIGM, settings=QUICK)
 

@@ -13,7 +13,7 @@ from occipita.calibration.trisdann import PRODUCT, TrainingStage, seeded
 from occipita.decoder.network import NetworkScorer
 from occipita.decoder.signal import STEP
 from occipita.models.backbone import Shape
-from occipita.models.tegan import Pair
+from occipita.models.tegan import TeganPair
 from occipita.paradigm import Calibration, Paradigm, Target
 from occipita.simulation.sessions import simulate_calibration
 
@@ -31,7 +31,7 @@ def test_hinge_and_lecam_are_the_published_losses():
 
 def test_stage_2_moves_the_generator_and_only_the_discriminators_dense_layers():
     with seeded(0):
-        pair = Pair(Shape((8, 11), 2, 50))
+        pair = TeganPair(Shape((8, 11), 2, 50))
     before = deepcopy(dict(pair.named_parameters()))
     windows = np.random.default_rng(0).normal(size=(8, 2, 100)).astype(np.float32)
     tegan.train_on_person(

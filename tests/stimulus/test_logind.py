@@ -12,7 +12,7 @@ pytest.importorskip("jeepney", reason="only Linux has a login manager on D-Bus")
     ("body", "locked"),
     [((("b", True),), True), ((("b", False),), False), (("No such session",), False)],
 )
-def test_the_login_managers_lock_is_believed(monkeypatch, body, locked):
+def test_the_login_managers_lock_is_reported(monkeypatch, body, locked):
     bus = Mock(send_and_get_reply=Mock(return_value=SimpleNamespace(body=body)))
     monkeypatch.setenv("XDG_SESSION_TYPE", "wayland")
     monkeypatch.setattr("jeepney.io.blocking.open_dbus_connection", lambda name: bus)
