@@ -14,7 +14,7 @@ from occipita.evaluation.page import ReportSection, ReportTile, page, table
 from occipita.evaluation.result import SessionResult
 from occipita.evaluation.timeline import timeline
 from occipita.evaluation.wording import UNKNOWN, clock, counted, detail, figure, length
-from occipita.paradigm import Paradigm
+from occipita.paradigm import Paradigm, describe_waveforms
 
 if TYPE_CHECKING:
     from occipita.decoder.profile import Profile
@@ -253,7 +253,7 @@ def _filter_sections(verdict: Verdict, paradigm: Paradigm) -> list[ReportSection
 
 def _setup_section(paradigm: Paradigm, entries: Mapping[str, Any]) -> ReportSection:
     rows = [
-        ("Frequencies", ", ".join(f"{hz:g}" for hz in paradigm.hz) + " Hz"),
+        ("Frequencies", describe_waveforms(paradigm.waveforms)),
         ("Electrodes", ", ".join(paradigm.channels)),
         *(detail(key, value) for key, value in entries.items() if value is not None),
     ]

@@ -192,8 +192,10 @@ class Report:
         counts = self._of("confusion", experiment).merge(rows[keys].head(1))
         ranked = rows.merge(rows[keys].head(1)).groupby("decoder").accuracy_pct.mean()
         seen = {*counts.cued, *counts.decoded}
-        by_hz = sorted(self._outcome.paradigm.targets, key=lambda target: target.hz)
-        classes = [label for label in (*(t.label for t in by_hz), IDLE) if label in seen]
+        paradigm = self._outcome.paradigm
+        waveforms = dict(zip(paradigm.labels, paradigm.waveforms, strict=True))
+        slowest_first = sorted(waveforms, key=lambda label: waveforms[label].cycles_per_s)
+        classes = [label for label in (*slowest_first, IDLE) if label in seen]
         shares = {}
         for decoder in ranked.nlargest(MATRICES).index:
             own = counts[counts.decoder == decoder]

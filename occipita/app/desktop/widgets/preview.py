@@ -60,7 +60,7 @@ class Preview(Canvas):
     def draw(self, pen: Pen, area: QRectF) -> None:
         """Paint each square, filled from below by its evidence."""
         pen.box(area, SCREEN, 8)
-        hz = dict(zip(self._paradigm.labels, self._paradigm.hz, strict=True))
+        waveforms = dict(zip(self._paradigm.labels, self._paradigm.waveforms, strict=True))
         for place, square in zip(self._places, self.squares().values(), strict=True):
             if place.label == self._marked:
                 pen.box(square.adjusted(-5, -5, 5, 5), QColor(DARK.accent), 6)
@@ -70,9 +70,9 @@ class Preview(Canvas):
                 filled = square.adjusted(0, square.height() * (1 - min(share, 1)), 0, 0)
                 pen.box(filled, QColor(DARK.accent), 2)
             caption = self._captions.get(place.label, place.caption)
-            inside = f"{hz[place.label]:g} Hz" if place.label in hz else "idle"
+            inside = str(waveforms.get(place.label, IDLE))
             if square.width() > 40 and inside != caption:
-                pen.write(square, inside, SCREEN if place.label in hz else INK, size=11)
+                pen.write(square, inside, SCREEN if place.label in waveforms else INK, size=11)
             width = place.caption_width * area.height()
             size = round(min(max(square.width() / 4.5, 9), 15))
             under = QRectF(square.center().x() - width / 2, square.bottom() + 7, width, 2 * size)
