@@ -21,7 +21,7 @@ from occipita.core.channels import find_channels
 from occipita.core.clock import MAX_GAP_S, Clock, spread
 from occipita.core.errors import UserError
 from occipita.core.frames import Frames
-from occipita.core.recording import Control, Event
+from occipita.core.recording import Command, Control, Event
 from occipita.paradigm import Paradigm
 from occipita.system.lsl import configure
 
@@ -78,7 +78,7 @@ class Acquisition:
         self._restarted = False
         self._crash: str | None = None
         self._last_frame_s = -math.inf
-        self._notices = StreamNotices(self.stream)
+        self._notices = StreamNotices(self.stream, self.losses)
         self._closing = threading.Event()
         amplifier.discard()
         self._thread = threading.Thread(target=self._read, name="acquisition", daemon=True)
@@ -159,7 +159,7 @@ class Acquisition:
                 controls.append(self.control("skip", skipped_s))
         self._handed += len(samples)
         self.losses.add(samples)
-        notices = self._notices.update(self, restarted, skipped_s)
+        notices = self._notices.update(self.state == "stalled", self.fault, restarted, skipped_s)
         return Batch(tuple(controls), samples, notices)
 
     def show(self, frames: Frames) -> Frames:
@@ -181,7 +181,7 @@ class Acquisition:
         self.journal("control", asdict(control))
         return control
 
-    def sent(self, command: Any) -> None:
+    def sent(self, command: Command) -> None:
         """Journal a command of the decoder's."""
         self.journal("command", asdict(command))
 

@@ -1,14 +1,11 @@
 """What a live session tells the user about its stream."""
 
 import math
-from typing import TYPE_CHECKING
 
 from pylsl import local_clock
 
 from occipita.acquisition.amplifier import StreamDescription
-
-if TYPE_CHECKING:
-    from occipita.acquisition.live import Acquisition
+from occipita.acquisition.losses import Losses
 
 NOTICE_EVERY_S = 5.0
 
@@ -16,8 +13,8 @@ NOTICE_EVERY_S = 5.0
 class StreamNotices:
     """Says each thing once, and sums up losses and skips so that a bad link is no flood."""
 
-    def __init__(self, stream: StreamDescription) -> None:
-        self._name = stream.name
+    def __init__(self, stream: StreamDescription, losses: Losses) -> None:
+        self._name, self._losses = stream.name, losses
         names = f"The columns of {stream.name} are taken as {', '.join(stream.channels)}."
         self._first = [names] if stream.own_labels else []  # they may be from another day
         self._first += [stream.rate_note] if stream.rate_note else []
@@ -28,9 +25,10 @@ class StreamNotices:
         self._told_lost_s = self._skipped_s = 0.0
         self._told = -math.inf
 
-    def update(self, live: Acquisition, restarted: bool, skipped_s: float) -> tuple[str, ...]:
+    def update(
+        self, stalled: bool, fault: str | None, restarted: bool, skipped_s: float
+    ) -> tuple[str, ...]:
         notices, self._first = self._first, []
-        stalled, fault = live.state == "stalled", live.fault
         if stalled and not self._stalled:
             notices.append(f"{self._name} has stopped sending. Check its power and its link.")
         elif restarted:
@@ -40,17 +38,17 @@ class StreamNotices:
         if fault and fault != self._fault:
             notices.append(fault)
         self._stalled, self._fault = stalled, fault
-        if off := [label for label in live.losses.off if label not in self._off]:
+        if off := [label for label in self._losses.off if label not in self._off]:
             notices.append(
                 f"{self._name} sends no values for {', '.join(off)}. Check that they are on."
             )
-        self._off = live.losses.off
+        self._off = self._losses.off
         self._skipped_s += skipped_s
-        lost_s = live.lost_s - self._told_lost_s
+        lost_s = self._losses.lost_s - self._told_lost_s
         due = not stalled and local_clock() - self._told > NOTICE_EVERY_S
         if due and (lost_s or self._skipped_s):
             if lost_s:
-                before, self._partial = self._partial, live.losses.partial
+                before, self._partial = self._partial, self._losses.partial
                 some = [label for label, n in self._partial.items() if n > before.get(label, 0)]
                 where = f" Values were missing in {', '.join(some)}." if some else ""
                 notices.append(
@@ -60,5 +58,5 @@ class StreamNotices:
                 notices.append(
                     f"Decoding fell behind, and skipped {self._skipped_s:.1f} s to the present."
                 )
-            self._told, self._told_lost_s, self._skipped_s = local_clock(), live.lost_s, 0.0
+            self._told, self._told_lost_s, self._skipped_s = local_clock(), self._losses.lost_s, 0.0
         return tuple(notices)

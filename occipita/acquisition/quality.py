@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from scipy.signal import periodogram
 
-from occipita.acquisition.files.units import guess_scale
+from occipita.acquisition.units import guess_scale
 from occipita.core.arrays import Floats
 from occipita.paradigm import MAINS_HZ
 

@@ -10,6 +10,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from occipita.acquisition.files.read import read_recording, trial_files
+from occipita.app.compatibility import paradigm_for
 from occipita.calibration.store.folder import load_profile, load_recordings, save_profile
 from occipita.core.errors import UserError
 from occipita.core.recording import Recording
@@ -155,39 +156,6 @@ def drop_target(folder: Path, label: str, into: Path | None = None) -> Profile:
     report = calibration_report(profile)
     save_profile(profile, into or folder, recordings, report, overwrite=not into)
     return profile
-
-
-def paradigm_for(profile: Profile, paradigm: Paradigm) -> Paradigm:
-    """`paradigm`'s events, timing and layout, with only what the profile was calibrated for."""
-    own = profile.paradigm
-    targets = tuple(target for target in paradigm.targets if target.hz in own.hz)
-    if not targets:
-        raise UserError(
-            f"The profile was calibrated for {', '.join(f'{hz:g}' for hz in own.hz)} Hz, and the "
-            "paradigm has none of these. Use a profile that was made with this paradigm."
-        )
-    gone = set(paradigm.labels) - {target.label for target in targets}
-    labels = {text: label for text, label in paradigm.events.labels.items() if label not in gone}
-    return paradigm.model_copy(
-        update={
-            "targets": targets,
-            "channels": own.channels,
-            "window_s": own.window_s,
-            "events": paradigm.events.model_copy(update={"labels": labels}),
-        }
-    )
-
-
-def differences(asked: Paradigm, used: Paradigm) -> list[str]:
-    """What `paradigm_for` changed that the user may not expect."""
-    notes = []
-    if left_out := [label for label in asked.labels if label not in used.labels]:
-        notes.append(
-            f"Left out, since the profile is not calibrated for it: {', '.join(left_out)}."
-        )
-    if set(asked.channels) != set(used.channels):
-        notes.append(f"The profile's own electrodes are used: {', '.join(used.channels)}.")
-    return notes
 
 
 def describe_profile(profile: Profile) -> list[str]:

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from occipita.acquisition.files.read import read_contents
 from occipita.acquisition.session import Journal, read_journal
-from occipita.app.profiles import differences, paradigm_for
+from occipita.app.compatibility import differences, paradigm_for
 from occipita.app.results.folder import Results, check_replay_output, name_of_paradigm
 from occipita.app.results.replay_selections import as_interpreted, as_recorded
 from occipita.app.results.selections import Selection, read_records

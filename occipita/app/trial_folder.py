@@ -16,7 +16,8 @@ def recordings_in(folder: Path, paradigm: Paradigm) -> dict[Path, list[str]]:
     for path in trial_files(folder):
         journal = read_journal(path)
         theirs = journal.paradigm
-        if (theirs.labels, theirs.hz) != (paradigm.labels, paradigm.hz):
+        in_order = list(range(len(paradigm.targets)))
+        if theirs.labels != paradigm.labels or paradigm.match(theirs).indices != in_order:
             raise UserError(f"{folder} holds trials of other targets. Choose another folder.")
         found[path] = [event.text for event in journal.events if event.text in theirs.classes]
     return found

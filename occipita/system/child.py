@@ -6,7 +6,6 @@ import signal
 import sys
 import threading
 import time
-from collections import deque
 from collections.abc import Callable
 from contextlib import closing, suppress
 from multiprocessing.connection import Connection
@@ -14,6 +13,7 @@ from multiprocessing.process import BaseProcess
 from typing import Any
 
 from occipita.core.errors import UserError
+from occipita.system.pipe import PipeEnd
 
 BACKLOG = 1000  # messages kept for a child that is not reading; the oldest go first
 GOODBYE = None
@@ -30,65 +30,72 @@ class ParentGone(Exception):
 
 
 class Child:
-    """Runs `target(connection, *args)`, which should call `receive_from_parent` regularly."""
+    """Runs `target(connection, *args)`, which should call `receive_from_parent` regularly.
 
-    def __init__(self, target: Callable[..., None], *args: object) -> None:
+    It is ended soon after its parent. An `independent` one is not: it must notice that and end
+    by itself, may start children, and loses no message. For `on_message`, see `PipeEnd`.
+    """
+
+    def __init__(
+        self,
+        target: Callable[..., None],
+        *args: object,
+        on_message: Callable[[Any], None] | None = None,
+        independent: bool = False,
+    ) -> None:
         context = multiprocessing.get_context("spawn")
-        self._connection, theirs = context.Pipe()
+        ours, theirs = context.Pipe()
         self._process = context.Process(
-            target=_run, args=(target, theirs, *args), name=target.__name__, daemon=True
+            target=_run,
+            args=(independent, target, theirs, *args),
+            name=target.__name__,
+            daemon=not independent,
         )
-        start_apart(self._process)
+        _start_ignoring_terminal(self._process)
         theirs.close()
         self.pid = self._process.pid
         _child_pids.add(self.pid)
-        self.alive = True  # until `receive` has returned the child's last message
-        self._outbox: deque[object] = deque(maxlen=BACKLOG)
-        self._posted = threading.Event()
-        self._sender = threading.Thread(target=self._deliver, daemon=True)
-        self._sender.start()
+        self._pipe = PipeEnd(ours, on_message, None if independent else BACKLOG)
+
+    @property
+    def alive(self) -> bool:
+        """True until the child has ended and its last message has been read."""
+        return self._pipe.connected
 
     def send(self, message: object) -> None:
-        self._outbox.append(message)
-        self._posted.set()
+        """Queue a message, and return at once."""
+        self._pipe.send(message)
+
+    def offer(self, message: object) -> None:
+        """Queue a message that may be dropped, unless the child has fallen behind."""
+        self._pipe.offer(message)
 
     def receive(self, timeout_s: float = 0.0) -> list[Any]:
         """The messages that have come, waiting up to `timeout_s` for the first."""
-        messages: list[Any] = []
-        try:
-            while self._connection.poll(0 if messages else timeout_s):
-                messages.append(self._connection.recv())
-        except EOFError, OSError:
-            self.alive = False
-        return messages
+        return self._pipe.receive(timeout_s)
+
+    def kill(self) -> None:
+        """End the process at once, without waiting for it."""
+        self._process.kill()
+
+    def join(self) -> None:
+        """Wait for the process to end, and release its pipe."""
+        self._process.join()
+        _child_pids.discard(self.pid)
+        self._pipe.close()
 
     def close(self, patience_s: float = PATIENCE_S) -> None:
-        """Ask the child to end, and end it if it does not."""
+        """Ask the child to end, and kill it if it has not within `patience_s`."""
         if patience_s:
             self.send(GOODBYE)
             self._process.join(patience_s)
-        self._process.kill()
-        self._process.join()
-        _child_pids.discard(self.pid)
-        self.send(GOODBYE)  # which also ends the sender
-        self._sender.join()
-        self._connection.close()
-        self.alive = False
-
-    def _deliver(self) -> None:
-        with suppress(OSError):
-            while self._posted.wait():
-                self._posted.clear()
-                while self._outbox:
-                    message = self._outbox.popleft()
-                    self._connection.send(message)
-                    if message is GOODBYE:
-                        return
+        self.kill()
+        self.join()
 
 
-def start_apart(process: BaseProcess) -> None:
-    """Start a process that is deaf to the terminal while it imports, where that is inherited."""
-    previous = ignore_terminal() if threading.current_thread() is threading.main_thread() else {}
+def _start_ignoring_terminal(process: BaseProcess) -> None:
+    """Start a process that ignores the terminal's signals as it imports, if that is inherited."""
+    previous = _ignore_terminal() if threading.current_thread() is threading.main_thread() else {}
     try:
         process.start()
     finally:
@@ -96,13 +103,13 @@ def start_apart(process: BaseProcess) -> None:
             signal.signal(number, handler or signal.SIG_DFL)
 
 
-def ignore_terminal() -> dict[signal.Signals, Any]:
+def _ignore_terminal() -> dict[signal.Signals, Any]:
     """Gives the handlers that it replaces."""
     return {number: signal.signal(number, signal.SIG_IGN) for number in TERMINAL_SIGNALS}
 
 
-def on_console_close(wind_up: Callable[[], object]) -> None:
-    """On Windows, call `wind_up` if the console is closed, and give this process time to end.
+def on_console_close(clean_up: Callable[[], object]) -> None:
+    """On Windows, call `clean_up` if the console is closed, and give this process time to end.
 
     That is no signal there, and cannot be ignored: the process ends once its handler returns.
     """
@@ -114,7 +121,7 @@ def on_console_close(wind_up: Callable[[], object]) -> None:
     def handle(event: int) -> bool:
         if event in (win32con.CTRL_C_EVENT, win32con.CTRL_BREAK_EVENT):
             return False
-        wind_up()
+        clean_up()
         time.sleep(CONSOLE_CLOSE_S)
         return True
 
@@ -160,14 +167,18 @@ def _answer(connection: Connection, function: Callable[..., object], *args: obje
         connection.send(error)
 
 
-def _run(target: Callable[..., None], connection: Connection, *args: object) -> None:
-    ignore_terminal()
-    threading.Thread(target=_outlive_no_parent, daemon=True).start()
+def _run(
+    independent: bool, target: Callable[..., None], connection: Connection, *args: object
+) -> None:
+    _ignore_terminal()
+    if independent:
+        return target(connection, *args)
+    threading.Thread(target=_exit_after_parent, daemon=True).start()
     with suppress(ParentGone, ConnectionError):
         target(connection, *args)
 
 
-def _outlive_no_parent() -> None:
+def _exit_after_parent() -> None:
     """End even a child that is stuck, say in a driver, and so cannot see the pipe close."""
     if parent := multiprocessing.parent_process():
         parent.join()

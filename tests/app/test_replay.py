@@ -6,7 +6,8 @@ import pytest
 from threadpoolctl import threadpool_info
 
 from occipita.app.cli.main import main
-from occipita.app.profiles import calibrate_files, check_new_profile, drop_target, paradigm_for
+from occipita.app.compatibility import paradigm_for
+from occipita.app.profiles import calibrate_files, check_new_profile, drop_target
 from occipita.app.replay import replay_file
 from occipita.calibration.store.folder import load_profile, load_recordings
 from occipita.core.errors import UserError

@@ -16,7 +16,7 @@ from occipita.app.cli.main import main
 from occipita.app.engine.display import StimulusDisplay
 from occipita.app.engine.inputs import LiveInputs
 from occipita.app.engine.messages import AmplifierInfo, Snapshot
-from occipita.app.engine.spoilage import rejection_reason
+from occipita.app.engine.trial_loop import rejection_reason
 from occipita.app.inspection import describe
 from occipita.decoder.pipeline import Pipeline
 from occipita.decoder.steps import SignalNotice

@@ -1,4 +1,4 @@
-"""A front for the tests: it drives a real engine, and checks what every session must keep."""
+"""A UI for the tests: it drives a real engine, and checks what every session must keep."""
 
 import csv
 import threading
@@ -12,6 +12,7 @@ import psutil
 import pylsl
 import pyxdf
 
+from occipita.acquisition.session import read_journal
 from occipita.app.engine.handle import Engine
 from occipita.app.engine.messages import Finished, Live, Notice
 from occipita.app.replay import replay_file
@@ -53,7 +54,7 @@ class Lab:
 
     def control(self, folder, profile, **options):
         self.events.clear()
-        self.send(Live(folder, profile, "evidence", **options))
+        self.send(Live(folder, profile, **options))
         self.until(lambda: self.view.decoding and self.view.decoding.valid, "control")
 
     def decode_for(self, seconds):
@@ -163,3 +164,39 @@ def replay_differences(folder):
 def _rows(path):
     with path.open(encoding="utf-8", newline="") as file:
         return list(csv.reader(file))[1:]
+
+
+def choose(lab, person, label):
+    """Look at a target until there is one more command."""
+    count = len(lab.commands())
+    person.look(label)
+    lab.until(lambda: len(lab.commands()) > count, f"the command {label}")
+
+
+def end_and_check(lab, presses):
+    """No false command, every hold released, the file whole, and a replay that agrees."""
+    finished = lab.stop()
+    assert finished.outcome == "done", finished.text
+    assert lab.commands() == presses
+    journal = read_journal(finished.folder / "session.xdf")
+    assert journal.whole
+    assert [command.label for command in journal.commands if command.kind == "press"] == presses
+    assert replay_differences(finished.folder) == ([], [])
+    assert not lab.children()
+    # An export has no frames, so it needs these to keep the phase.
+    flickers = [event for event in journal.events if event.text == "flicker"]
+    for press in (command for command in journal.commands if command.kind == "press"):
+        assert any(0 < press.time_s - e.onset_s < e.duration_s + 0.5 for e in flickers)
+    return finished
+
+
+def screen_is(reader, wanted):
+    """A condition: the last 15 frames published were flickering, or were not."""
+    seen = []
+
+    def condition():
+        seen.extend(np.nan_to_num(reader.pull()[0].luminance[:, 0], nan=0.5))
+        return len(seen) >= 15 and (np.ptp(seen[-15:]) > 0) == wanted
+
+    reader.pull()
+    return condition

@@ -18,14 +18,14 @@ def column(path, name):
 
 
 def test_the_board_runs_headless_and_its_replay_tells_sent_from_chosen(
-    paradigm, person, profile, tmp_path, monkeypatch
+    hands_free, person, hands_free_profile, tmp_path, monkeypatch
 ):
     (tmp_path / "alsa.conf").write_text("pcm.!default { type absent }")
     monkeypatch.setenv("ALSA_CONFIG_PATH", str(tmp_path / "alsa.conf"))
     live = tmp_path / "live"
     with (
         socket.socket(type=socket.SOCK_DGRAM) as listener,
-        Lab(Settings(paradigm, Stream(person.source_id), headless=True)) as lab,
+        Lab(Settings(hands_free, Stream(person.source_id), headless=True)) as lab,
     ):
         listener.bind(("127.0.0.1", 0))
         listener.setblocking(False)
@@ -33,7 +33,9 @@ def test_the_board_runs_headless_and_its_replay_tells_sent_from_chosen(
         outputs = Outputs(udp=listener.getsockname(), keys=True)
         names = {"participant": "P01", "paradigm_name": str(tmp_path / "hands-free.toml")}
         board = NeedsBoard(speak=False)
-        lab.send(Live(live, profile, "evidence", 0.1, 0.2, outputs, board=board, **names))
+        lab.send(
+            Live(live, hands_free_profile, "evidence", 0.1, 0.2, outputs, board=board, **names)
+        )
         lab.until(lambda: lab.view.question or lab.view.decoding)
         if question := lab.view.question:  # ALSA is Linux's, so elsewhere there may be sound
             assert question.kind == "sound" and "silent" in question.text

@@ -1,19 +1,18 @@
 """A calibration keeps only good trials, and survives being cut short."""
 
 import multiprocessing
-import time
 from collections import Counter
 from contextlib import ExitStack
 
 from occipita.app.engine import trial_loop
 from occipita.app.engine.calibration import run_calibration
 from occipita.app.engine.connect import connect
-from occipita.app.engine.link import Link
 from occipita.app.engine.messages import Calibrate, Settings, Snapshot, Stream
 from occipita.app.engine.ui import UiConnection
 from occipita.app.trial_folder import trials_done
 from occipita.calibration.store.folder import load_profile
 from occipita.paradigm import load_paradigm
+from occipita.system.pipe import PipeEnd
 from tests.faults.lab import Lab, assert_all_end, freeze
 
 YES_NO = load_paradigm("yes-no")
@@ -37,7 +36,8 @@ def test_spoiled_redone_killed_cancelled_and_finished(person, tmp_path):
         person.lose(1.0)
         lab.until(lambda: lab.heard("will be repeated"))
         await_flicker(lab)
-        time.sleep(0.2)
+        left_s = lab.view.trials.left_s
+        lab.until(lambda: lab.view.trials.left_s < left_s - 0.2, "the flicker to be under way")
         freeze(presenter, 1.5)
         lab.until(lambda: lab.heard("dropped") or lab.heard("cut short"))
         lab.until(lambda: lab.view.trials.done == 2)
@@ -80,7 +80,7 @@ def test_a_break_comes_between_blocks(person, tmp_path, monkeypatch):
     settings = Settings(paradigm, Stream(person.source_id), headless=True)
     ours, theirs = multiprocessing.Pipe()
     messages, ui = [], UiConnection(theirs, settings)
-    Link(ours, messages.append)
+    PipeEnd(ours, messages.append)
     with ExitStack() as stack:
         finished = run_calibration(connect(settings, ui, stack), Calibrate(tmp_path, None))
     assert finished.outcome == "done"

@@ -17,7 +17,7 @@ def test_the_engine_may_start_first_and_asks_before_using_another_amplifiers_pro
     paradigm, profile, tmp_path
 ):
     with Lab(Settings(paradigm, headless=True)) as lab:
-        lab.send(Live(tmp_path / "out", profile, "evidence"))
+        lab.send(Live(tmp_path / "out", profile))
         lab.until(lambda: "Looking for" in lab.view.status)
         with noise_amplifier("other", paradigm.channels):
             assert "and this is other" in asked(lab, "profile").text
@@ -56,9 +56,9 @@ def test_with_no_window_the_terminal_gives_a_tests_cues(paradigm, tmp_path):
             [sys.executable, "-m", "occipita", *words, "--seconds", "20"],
             stderr=subprocess.PIPE,
             text=True,
-        ) as front,
+        ) as ui,
     ):
-        cued = any("Look at" in line for line in front.stderr)
-        front.terminate()
-        front.communicate()
+        cued = any("Look at" in line for line in ui.stderr)
+        ui.terminate()
+        ui.communicate()
     assert cued

@@ -1,14 +1,23 @@
 """Faults that control must outlive, on real processes and real LSL."""
 
 import time
+from contextlib import closing
 
 import psutil
 import pytest
 
 from occipita.acquisition.session import read_journal
-from occipita.app.engine.messages import Adjust, CuedTest, Live, Settings, Stream
+from occipita.app.engine.messages import CuedTest, Live, Settings, Stream
 from occipita.core.recording import Cue
-from tests.faults.lab import Lab, eeg_stamps, frozen, replay_differences
+from occipita.stimulus.streams import open_reader
+from tests.faults.lab import (
+    Lab,
+    choose,
+    eeg_stamps,
+    end_and_check,
+    frozen,
+    screen_is,
+)
 
 
 @pytest.fixture(scope="module")
@@ -23,29 +32,6 @@ def at_rest(lab, person):
     yield
     lab.send("stop")
     lab.until(lambda: lab.view.phase == "ready")
-
-
-def choose(lab, person, label):
-    count = len(lab.commands())
-    person.look(label)
-    lab.until(lambda: len(lab.commands()) > count, f"the command {label}")
-
-
-def end_and_check(lab, presses):
-    """No false command, every hold released, the file whole, and a replay that agrees."""
-    finished = lab.stop()
-    assert finished.outcome == "done", finished.text
-    assert lab.commands() == presses
-    journal = read_journal(finished.folder / "session.xdf")
-    assert journal.whole
-    assert [command.label for command in journal.commands if command.kind == "press"] == presses
-    assert replay_differences(finished.folder) == ([], [])
-    assert not lab.children()
-    # An export has no frames, so it needs these to keep the phase.
-    flickers = [event for event in journal.events if event.text == "flicker"]
-    for press in (command for command in journal.commands if command.kind == "press"):
-        assert any(0 < press.time_s - e.onset_s < e.duration_s + 0.5 for e in flickers)
-    return finished
 
 
 def test_a_hold_ends_at_each_fault_of_the_amplifier_and_control_comes_back(
@@ -77,11 +63,12 @@ def test_an_engine_that_falls_behind_sends_nothing_stale_and_loses_nothing(
     lab, person, profile, tmp_path
 ):
     lab.control(tmp_path, profile)
-    with frozen(lab.process):
+    reader = open_reader(None, 30)
+    with frozen(lab.process), closing(reader):
         person.look("9Hz")  # the presenter goes on for a second, which is enough for a command
-        time.sleep(1.2)
+        lab.until(screen_is(reader, False), "the flicker to stop")
         person.look(None)
-        time.sleep(1.5)
+        time.sleep(1.5)  # the rest of the fault, which makes that command stale
     lab.until(lambda: lab.heard("skipped"))
     lab.decode_for(1.0)
     choose(lab, person, "11Hz")
@@ -89,29 +76,6 @@ def test_an_engine_that_falls_behind_sends_nothing_stale_and_loses_nothing(
     stamps = eeg_stamps(tmp_path / "session.xdf")
     assert len(stamps) == pytest.approx(1 + 500 * (stamps[-1] - stamps[0]), abs=0.5)
     assert finished.summary["skipped_s"] > 1
-
-
-def test_pausing_by_hand_and_by_gaze(lab, person, profile, tmp_path):
-    lab.control(tmp_path, profile)
-    lab.send(Adjust(repeat_s=0.2))
-    choose(lab, person, "12Hz")
-    lab.send("pause")
-    lab.until(lambda: lab.commands("release") == ["12Hz"])
-    person.look("9Hz")
-    lab.decode_for(1.5)
-    person.look("pause")
-    lab.send("resume")
-    lab.until(lambda: lab.view.decoding.gaze == "paused")
-    person.look("9Hz")
-    lab.decode_for(1.5)
-    person.look("pause")
-    lab.until(lambda: lab.view.decoding.gaze == "confirming")
-    person.look("8Hz")
-    lab.until(lambda: lab.view.decoding.gaze == "active")
-    lab.decode_for(0.6)  # the confirming gaze lingers, and must not become a command
-    choose(lab, person, "11Hz")
-    end_and_check(lab, ["12Hz", "11Hz"])
-    assert set(lab.commands("repeat")) <= {"12Hz", "11Hz"}
 
 
 def test_electrodes_that_all_come_off_sound_the_alarm(lab, person, profile, tmp_path):
@@ -131,7 +95,7 @@ def test_electrodes_that_all_come_off_sound_the_alarm(lab, person, profile, tmp_
 
 def test_a_pause_holds_for_the_job_that_waits(lab, profile, tmp_path):
     lab.control(tmp_path / "first", profile)
-    lab.send("stop", Live(tmp_path / "second", profile, "evidence"), "pause")
+    lab.send("stop", Live(tmp_path / "second", profile), "pause")
     lab.finished()
     lab.until(lambda: lab.view.decoding and lab.view.decoding.time_s)
     assert lab.view.paused and lab.view.status == "Paused."
@@ -146,7 +110,7 @@ def test_a_cued_test_repeats_the_cue_that_a_pause_cuts_short(lab, person, profil
     lab.send("resume")
     accuracy = lab.finished().summary["accuracy"]
     assert sorted(cue.label for cue in lab.of(Cue)) == sorted(lab.view.paradigm.classes)
-    assert (accuracy["hits"], accuracy["false_commands"]) == (7, 0)
+    assert (accuracy["hits"], accuracy["false_commands"]) == (6, 0)
     assert lab.finished().summary["kind"] == "test"
 
 

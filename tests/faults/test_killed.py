@@ -47,33 +47,33 @@ def test_ending_the_command_line_saves_the_session(person, profile, tmp_path, en
     if ending == "hang up" and sys.platform == "win32":
         pytest.skip("Windows has no SIGHUP")
     person.look("9Hz")
-    words = ["live", "--headless", "--json", "--repeat", "0.2", "--decoder", "evidence"]
+    words = ["live", "--headless", "--json", "--repeat", "0.2"]
     places = ["--stream", person.source_id, "--profile", profile, "--out", tmp_path]
     with subprocess.Popen(
         [sys.executable, "-m", "occipita", *words, *places],
         stdout=subprocess.PIPE,
         start_new_session=True,
-    ) as front:
+    ) as ui:
         try:
-            messages = map(json.loads, front.stdout)
+            messages = map(json.loads, ui.stdout)
             assert next(m for m in messages if m["kind"] == "press")["label"] == "9Hz"
-            family = psutil.Process(front.pid).children(recursive=True)
+            family = psutil.Process(ui.pid).children(recursive=True)
         finally:
             ended_s = local_clock()
             if ending == "hang up":  # as a closed terminal does, to the whole family
-                os.killpg(front.pid, signal.SIGHUP)
-                front.kill()  # in case the tests run under nohup
+                os.killpg(ui.pid, signal.SIGHUP)
+                ui.kill()  # in case the tests run under nohup
             else:
-                getattr(front, ending)()
+                getattr(ui, ending)()
         assert [message["kind"] for message in messages][-2:] == ["release", "end"]
     assert_all_end(family)
     assert read_journal(tmp_path / "session.xdf").whole and (tmp_path / "report.html").exists()
     assert eeg_stamps(tmp_path / "session.xdf")[-1] > ended_s - 1
     if ending == "terminate" and sys.platform != "win32":
-        assert front.returncode == 0
+        assert ui.returncode == 0
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows does not pass an ignored signal on")
-def test_ctrl_c_leaves_an_engine_that_is_still_importing_to_the_front(person, paradigm):
+def test_ctrl_c_leaves_an_engine_that_is_still_importing_to_the_ui(person, paradigm):
     with Lab(Settings(paradigm, Stream(person.source_id), headless=True)) as lab:
         lab.until(lambda: lab.process.send_signal(signal.SIGINT) or lab.view.phase == "ready")

@@ -3,28 +3,15 @@
 import shutil
 import subprocess
 
-import numpy as np
 import pytest
 
 from occipita.app.engine.messages import Answer, Live, Settings, Stream
 from occipita.stimulus.streams import open_reader
-from tests.faults.lab import Lab, frozen, noise_amplifier
+from tests.faults.lab import Lab, frozen, noise_amplifier, screen_is
 
 
 def xdotool(*words):
     return subprocess.run(["xdotool", *words], capture_output=True, text=True).stdout.split()
-
-
-def screen_is(reader, wanted):
-    """A condition: the last 15 frames published were flickering, or were not."""
-    seen = []
-
-    def condition():
-        seen.extend(np.nan_to_num(reader.pull()[0].luminance[:, 0], nan=0.5))
-        return len(seen) >= 15 and (np.ptp(seen[-15:]) > 0) == wanted
-
-    reader.pull()
-    return condition
 
 
 @pytest.mark.skipif(not shutil.which("xdotool"), reason="xdotool is not installed")
@@ -33,14 +20,14 @@ def test_flicker_needs_the_warning_a_visible_window_and_an_app_that_answers(
 ):
     monkeypatch.setenv("DISPLAY", display)
     with Lab(Settings(paradigm, Stream(person.source_id), window="windowed")) as lab:
-        lab.send(Live(tmp_path, profile, "evidence"))
+        lab.send(Live(tmp_path, profile))
         assert "seizures" in lab.until(lambda: lab.view.question).text
         assert not lab.children()
         lab.send(Answer(None))
         assert lab.finished().outcome == "cancelled"
 
         lab.events.clear()
-        lab.send(Live(tmp_path, profile, "evidence"))
+        lab.send(Live(tmp_path, profile))
         lab.until(lambda: lab.view.question)
         lab.send(Answer("yes"))
         lab.until(lambda: lab.view.decoding)

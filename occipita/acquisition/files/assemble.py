@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from occipita.acquisition.files import units
+from occipita.acquisition import units
 from occipita.acquisition.files.table import Column, Table, check_size, runs
 from occipita.acquisition.files.timing import in_seconds, time_table
 from occipita.acquisition.losses import describe_missing

@@ -9,7 +9,7 @@ from occipita.acquisition.files import bids
 from occipita.acquisition.files.assemble import assemble
 from occipita.acquisition.files.reserved import as_typed, is_reserved, is_reserved_in_bids
 from occipita.acquisition.files.table import MAX_BYTES, Options, Table, check_size, role_of
-from occipita.acquisition.files.units import correction
+from occipita.acquisition.units import correction
 from occipita.core.channels import SKIP, rename, split_names
 from occipita.core.errors import UserError
 from occipita.core.recording import Recording

@@ -17,7 +17,7 @@ import numpy as np
 from occipita.acquisition.files.assemble import GAP, JOIN
 from occipita.acquisition.files.reserved import is_reserved, is_reserved_in_bids
 from occipita.acquisition.files.table import role_of, runs
-from occipita.acquisition.files.units import correction
+from occipita.acquisition.units import correction
 from occipita.core.errors import UserError
 from occipita.core.recording import Event, Recording
 from occipita.core.text import escape

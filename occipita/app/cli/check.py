@@ -51,7 +51,7 @@ def check(
     from occipita.acquisition.inlet import connect
     from occipita.acquisition.irecorder import WIFI_NOTICE, connect_irecorder
     from occipita.app.checks import gpu_findings
-    from occipita.app.profiles import paradigm_for
+    from occipita.app.compatibility import paradigm_for
     from occipita.calibration.store.folder import load_profile
     from occipita.paradigm import load_paradigm
     from occipita.stimulus.settings import PresenterSettings

@@ -48,9 +48,8 @@ def live(
 ) -> None:
     """Decode an amplifier's EEG and send commands."""
     from occipita.app.cli import run_engine
-    from occipita.app.compatibility import check_targets
+    from occipita.app.compatibility import check_targets, paradigm_for
     from occipita.app.engine.messages import CuedTest, EngineEvent, Live, Outputs
-    from occipita.app.profiles import paradigm_for
     from occipita.app.results.folder import check_output, describe
     from occipita.calibration.store.folder import load_profile
     from occipita.core.limits import check_decoder, check_settings

@@ -1,21 +1,26 @@
 """A calibration: the cued trials, then training."""
 
+import logging
+import os
+from collections import deque
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
-from itertools import count
+from importlib import import_module
+from multiprocessing.connection import Connection
 from pathlib import Path
 
 from occipita.app.engine.connect import EngineContext
-from occipita.app.engine.display import StimulusDisplay, as_shown, open_display
+from occipita.app.engine.display import StimulusDisplay, as_shown
 from occipita.app.engine.inputs import LiveInputs
 from occipita.app.engine.messages import Calibrate, Finished, Notice
-from occipita.app.engine.trainer import Trainer
-from occipita.app.engine.trial_loop import TrialLoop
+from occipita.app.engine.trial_loop import record_trials
 from occipita.app.engine.ui import Stopped
-from occipita.app.profiles import check_new_profile, open_for_refresh
+from occipita.app.profiles import calibrate_files, check_new_profile, open_for_refresh
 from occipita.app.trial_folder import check_apart, check_same_setup, plan_trials, recordings_in
-from occipita.core.channels import find_channels
+from occipita.core.errors import UserError
 from occipita.paradigm import Paradigm, check_usable
-from occipita.system.folders import make_private_folder
+from occipita.system.child import Child
+from occipita.system.log import explain, log_file, start_log
 
 
 def run_calibration(context: EngineContext, request: Calibrate) -> Finished:
@@ -37,7 +42,8 @@ def run_calibration(context: EngineContext, request: Calibrate) -> Finished:
             if request.profile:
                 trainer = stack.enter_context(closing(Trainer(request, paradigm)))
             if todo:
-                _record(context, paradigm, folder, todo, len(done), trainer)
+                check = trainer.check if trainer else lambda: None
+                record_trials(context, paradigm, folder, todo, len(done), check)
             paths = list(recordings_in(folder, paradigm))
             if not trainer:
                 return Finished("done", f"The trials are saved in {folder}.", folder)
@@ -47,25 +53,6 @@ def run_calibration(context: EngineContext, request: Calibrate) -> Finished:
         if not folder.exists():
             raise
         return Finished("cancelled", f"Cancelled. The trials so far are in {folder}.", folder)
-
-
-def _record(
-    context: EngineContext,
-    paradigm: Paradigm,
-    folder: Path,
-    todo: list[str],
-    done: int,
-    trainer: Trainer | None,
-) -> None:
-    names = (f"calibration-{n}.xdf" if n > 1 else "calibration.xdf" for n in count(1))
-    path = next(folder / name for name in names if not (folder / name).exists())
-    with open_display(context, paradigm) as display:
-        if context.simulator:
-            context.simulator.follow_cues()
-        make_private_folder(folder)
-        with LiveInputs(context, display, paradigm, path, kind="calibration") as inputs:
-            columns = find_channels(context.amplifier.stream.channels, paradigm.channels)
-            TrialLoop(context.ui, display, inputs, paradigm, columns, todo, done, trainer).run()
 
 
 def _await_training(context: EngineContext, trainer: Trainer, folder: Path) -> Finished:
@@ -82,3 +69,78 @@ def _await_training(context: EngineContext, trainer: Trainer, folder: Path) -> F
     if result.outcome == "failed":
         return Finished("failed", f"{result.text} The trials are kept in {folder}.", folder)
     return result
+
+
+class Trainer:
+    def __init__(self, request: Calibrate, paradigm: Paradigm) -> None:
+        self._child = Child(trainer, request, paradigm)
+        self._unread: deque[Notice | Finished | dict[str, float]] = deque()
+        self.stages: dict[str, float] = {}
+
+    def train(self, recordings: Sequence[Path]) -> None:
+        self._child.send(recordings)
+
+    def poll(self) -> Notice | Finished | None:
+        """Update `stages`, and return the trainer's next word if it has one."""
+        self._unread += self._child.receive()
+        while self._unread:
+            message = self._unread.popleft()
+            if isinstance(message, Notice | Finished):
+                return message
+            self.stages = dict.fromkeys(self.stages, 1.0) | message
+        if not self._child.alive:
+            return Finished("failed", f"Training ended unexpectedly. See {log_file()}.")
+        return None
+
+    def check(self) -> None:
+        """Raise UserError if the trainer has failed, so as not to record trials in vain."""
+        if isinstance(result := self.poll(), Finished):
+            raise UserError(result.text)
+
+    def close(self) -> None:
+        self._child.close(patience_s=0)  # a profile is written whole or not at all
+
+
+def trainer(pipe: Connection, request: Calibrate, paradigm: Paradigm) -> None:
+    """The process's whole life."""
+    start_log()
+    if hasattr(os, "nice"):
+        os.nice(5)  # the flicker comes first
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # spinning threads would fight the engine
+    try:
+        pipe.send(_train(pipe, request, paradigm))
+    except Exception as error:
+        logging.getLogger(__name__).exception("Training failed")
+        pipe.send(Finished("failed", explain(error)))
+
+
+def _train(pipe: Connection, request: Calibrate, paradigm: Paradigm) -> Finished:
+    import_module("occipita.calibration.calibrate")  # now, rather than after the last trial
+
+    def progress(stage: str, done: float) -> None:
+        pipe.send({stage: done})
+
+    if request.decoder != "evidence":
+        import torch
+
+        from occipita.calibration.network.adapt import open_source
+
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)  # while the trials run
+        open_source(request.source, paradigm, request.network, progress)
+        torch.set_num_threads(threads)
+    assert request.profile
+    profile = calibrate_files(
+        pipe.recv(),
+        paradigm,
+        request.profile,
+        decoder=request.decoder,
+        source=request.source,
+        network=request.network,
+        refresh_from=request.refresh,
+        overwrite=request.overwrite,
+        progress=progress,
+        note=lambda text: pipe.send(Notice(text, "info")),
+    )
+    verdict = profile.verdict
+    return Finished("done", verdict.summary, request.folder, request.profile, verdict)

@@ -16,9 +16,8 @@ from occipita.communication.interpreter import Interpreter
 from occipita.core.recording import Command
 from occipita.paradigm import Paradigm
 
-OLDEST_COMMAND_S = (
-    1.25  # a command about older EEG is withheld; some amplifiers send in long bursts
-)
+# A command about older EEG is withheld. Some amplifiers send in long bursts.
+OLDEST_COMMAND_S = 1.25
 HOLD_S = 0.75  # a hold ends when the newest EEG is this old
 
 
@@ -34,7 +33,6 @@ class Dispatcher:
         self._ui, self._paradigm, self._testing = ui, paradigm, request.test is not None
         self._presses_keys = not (request.test or request.board)
         self._outputs = request.outputs
-        self._held: str | None = None
         self._speaker = Speaker(ui)
         self.broadcast = Broadcast()
         self.interpreter = Interpreter(paradigm, pausable=not self._testing)
@@ -71,7 +69,7 @@ class Dispatcher:
     def send(self, command: Command, acquisition: Acquisition, repeats: bool) -> Selection | None:
         """Act on a command; a release is no selection. With `repeats`, a press begins a hold."""
         if command.kind == "release":
-            if command.label == self._held:
+            if command.label == self.broadcast.held:
                 self._deliver(command, acquisition)
             return None
         if command.kind == "press":
@@ -87,8 +85,8 @@ class Dispatcher:
 
     def release(self, acquisition: Acquisition) -> None:
         """End a hold now, without waiting for the pipeline, which may be getting no samples."""
-        if self._held is not None:
-            self._deliver(Command(acquisition.time_s, self._held, 0.0, "release"), acquisition)
+        if (held := self.broadcast.held) is not None:
+            self._deliver(Command(acquisition.time_s, held, 0.0, "release"), acquisition)
 
     def heartbeat(self, acquisition: Acquisition, armed: bool) -> None:
         """End a hold that nothing vouches for, and tell the outputs that we are alive."""
@@ -98,7 +96,7 @@ class Dispatcher:
             self.release(acquisition)
         state: State = "active" if armed else "suspended"
         paused = self._ui.paused or interpreter.gaze.state != "active" or interpreter.board
-        self.broadcast.beat(acquisition.time_s, "paused" if paused else state)
+        self.broadcast.heartbeat(acquisition.time_s, "paused" if paused else state)
         self._speaker.keep_calling()
 
     def close(self) -> None:
@@ -107,7 +105,7 @@ class Dispatcher:
     def _interpret(
         self, command: Command, acquisition: Acquisition
     ) -> tuple[Outcome, Utterance | None]:
-        if command.kind == "repeat" and command.label != self._held:
+        if command.kind == "repeat" and command.label != self.broadcast.held:
             return "released", None
         if self._ui.paused or self._ui.closing:
             return "paused", None
@@ -125,7 +123,6 @@ class Dispatcher:
         to_outputs: bool = True,
     ) -> None:
         if to_outputs:
-            self._held = command.label if hold else None
             self.broadcast.send(command, hold)
         acquisition.sent(command)
         self._ui.emit(command)

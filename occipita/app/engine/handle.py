@@ -1,7 +1,6 @@
 """The engine as a UI sees it. Nothing here waits for the engine, unless asked to."""
 
 import atexit
-import multiprocessing
 import queue
 import threading
 from collections import deque
@@ -14,8 +13,10 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from occipita.app.engine.link import CLOSE, HUNG_S, PING, Link
 from occipita.app.engine.messages import (
+    CLOSE,
+    HUNG_S,
+    PING,
     Closed,
     EngineEvent,
     Notice,
@@ -27,14 +28,15 @@ from occipita.app.engine.messages import (
 from occipita.app.outputs.alarm import sound_alarm
 from occipita.core.arrays import Floats
 from occipita.core.channels import find_channels
-from occipita.system.child import ignore_terminal, start_apart
+from occipita.system.child import Child
 from occipita.system.log import log_file
 
 if TYPE_CHECKING:
     from occipita.acquisition.quality import Quality
 
-KEPT_S = 12.0
-PATIENCE_S = 60.0  # for a long session's report
+KEPT_S = 12.0  # of raw EEG, for the traces
+PING_EVERY_S = 0.25
+CLOSE_TIMEOUT_S = 60.0  # for a long session's report
 
 
 @dataclass(frozen=True)
@@ -57,24 +59,19 @@ class Engine:
         self._ended = threading.Event()
         self._heard_s = self._pinged_s = monotonic()
         self._hung = False
-        context = multiprocessing.get_context("spawn")
-        pipe, far_end = context.Pipe()
-        self._process = context.Process(target=_serve, args=(far_end, settings), name="engine")
-        start_apart(self._process)
-        far_end.close()
-        self.pid = self._process.pid
-        self._link = Link(pipe, self._receive)
+        self._child = Child(engine, settings, on_message=self._receive, independent=True)
+        self.pid = self._child.pid
         atexit.register(self.close)
 
     def send(self, request: Request) -> None:
-        self._link.send(request)
+        self._child.send(request)
 
     def snapshot(self) -> Snapshot:
         """The latest state. Asking is also the UI's heartbeat, without which flicker stops."""
         now_s = monotonic()
-        if now_s - self._pinged_s > 0.25:
+        if now_s - self._pinged_s > PING_EVERY_S:
             self._pinged_s = now_s
-            self._link.offer(PING)
+            self._child.offer(PING)
             if self._snapshot.decoding and now_s - self._heard_s > HUNG_S and not self._hung:
                 self._hung = True
                 sound_alarm()
@@ -110,7 +107,7 @@ class Engine:
         lost = ~np.isfinite(eeg)
         # Filtering the differences keeps offsets, and their jumps across gaps, from ringing.
         slope = np.nan_to_num(np.diff(eeg, axis=0, prepend=eeg[:1]), posinf=0, neginf=0)
-        shown = sosfilt(_band(rate_hz), np.cumsum(slope, axis=0), axis=0)
+        shown = sosfilt(_display_filter(rate_hz), np.cumsum(slope, axis=0), axis=0)
         shown[lost] = np.nan
         return Traces(shown[-round(seconds * rate_hz) :], names, rate_hz)
 
@@ -129,11 +126,11 @@ class Engine:
 
     def close(self, wait: bool = True) -> None:
         """Stop what is in hand, save it, and end every process. A Closed event follows."""
-        self._link.send(CLOSE)
+        self._child.send(CLOSE)
         if wait:
-            if not self._ended.wait(PATIENCE_S):
-                self._process.kill()
-                self._ended.wait(PATIENCE_S)
+            if not self._ended.wait(CLOSE_TIMEOUT_S):
+                self._child.kill()
+                self._ended.wait(CLOSE_TIMEOUT_S)
             atexit.unregister(self.close)
 
     def __enter__(self) -> Self:
@@ -169,8 +166,7 @@ class Engine:
         )
         if self._closed is None and self._snapshot.phase == "control":
             sound_alarm()
-        self._link.finish()
-        self._process.join()
+        self._child.join()
         self._snapshot = replace(
             self._snapshot,
             phase="closed",
@@ -183,7 +179,7 @@ class Engine:
 
 
 @cache
-def _band(rate_hz: float) -> Floats:
+def _display_filter(rate_hz: float) -> Floats:
     from scipy.signal import butter, cheby2
 
     stop_hz = min(48.0, 0.45 * rate_hz)  # below both mains frequencies
@@ -191,8 +187,8 @@ def _band(rate_hz: float) -> Floats:
     return np.vstack([high, cheby2(8, 40, stop_hz, fs=rate_hz, output="sos")])
 
 
-def _serve(pipe: Connection, settings: Settings) -> None:
-    ignore_terminal()
+def engine(pipe: Connection, settings: Settings) -> None:
+    """The engine process's entry point, which keeps its heavy imports out of the UI."""
     from occipita.app.engine.serve import serve
 
     serve(pipe, settings)

@@ -10,7 +10,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from occipita.app.compatibility import check_targets, paradigm_mismatches
+from occipita.app.compatibility import check_targets, differences, paradigm_for, paradigm_mismatches
 from occipita.app.engine.connect import EngineContext
 from occipita.app.engine.control import ControlLoop
 from occipita.app.engine.dispatch import Dispatcher
@@ -18,7 +18,6 @@ from occipita.app.engine.display import StimulusDisplay, as_shown, open_display
 from occipita.app.engine.inputs import LiveInputs
 from occipita.app.engine.messages import Finished, Live, Notice, Question
 from occipita.app.outputs.alarm import sound_problem
-from occipita.app.profiles import differences, paradigm_for
 from occipita.app.results.folder import Results, check_output, name_of_paradigm
 from occipita.app.trial_folder import check_apart
 from occipita.calibration.store.folder import copy_for_decoding, load_profile

@@ -13,6 +13,9 @@ from occipita.decoder.verdict import Verdict
 from occipita.paradigm import Paradigm
 from occipita.stimulus.settings import FIRST_MONITOR
 
+PING, CLOSE = "ping", "close"  # from the UI: its heartbeat, and the request to end the engine
+HUNG_S = 5.0  # of silence, after which either end takes the other to have hung
+
 # Settings: fixed for an engine's life.
 
 

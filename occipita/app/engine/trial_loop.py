@@ -2,28 +2,35 @@
 
 import math
 from collections import deque
+from collections.abc import Callable
 from dataclasses import replace
+from itertools import count
+from pathlib import Path
 from time import monotonic
 from typing import Literal
 
 import numpy as np
 
-from occipita.app.engine.display import StimulusDisplay
+from occipita.app.engine.connect import EngineContext
+from occipita.app.engine.display import StimulusDisplay, open_display
 from occipita.app.engine.inputs import LiveInputs, MarkedSpan
-from occipita.app.engine.messages import Finished, Notice, TrialProgress
-from occipita.app.engine.spoilage import rejection_reason
-from occipita.app.engine.trainer import Trainer
+from occipita.app.engine.messages import Notice, TrialProgress
 from occipita.app.engine.ui import UiConnection
 from occipita.core.arrays import Floats
-from occipita.core.errors import UserError
+from occipita.core.channels import find_channels
 from occipita.core.recording import Event
 from occipita.paradigm import FLICKER, IDLE, Paradigm
 from occipita.stimulus.scene import Scene
+from occipita.system.folders import make_private_folder
 
 LEAD_IN_S = 3.0
 BREAK_AFTER_S, BREAK_S = 180.0, 30.0
 REPEATS = 2  # of one trial for its signal, after which it is kept as it is
 SETTLE_S = 5.0  # for a trial's last frame and last sample to arrive
+MIN_SHOWN = 0.8  # of a trial's flicker
+MAX_DROPPED = 0.05  # of the frames; fewer do no harm, since the decoder knows which they were
+MAX_LOST = 0.05  # of the samples
+ARTEFACT_RATIO = 6.0  # of the amplitude in a trial's worst tenth to that in its median one
 INSTRUCTION = "Look at the marked square, and keep still while it flickers."
 
 Part = Literal["cue", "flicker", "rest", "break"]
@@ -31,6 +38,25 @@ Part = Literal["cue", "flicker", "rest", "break"]
 
 class Interrupted(Exception):
     """The trial in hand cannot count."""
+
+
+def record_trials(
+    context: EngineContext,
+    paradigm: Paradigm,
+    folder: Path,
+    todo: list[str],
+    done: int,
+    check: Callable[[], None],
+) -> None:
+    names = (f"calibration-{n}.xdf" if n > 1 else "calibration.xdf" for n in count(1))
+    path = next(folder / name for name in names if not (folder / name).exists())
+    with open_display(context, paradigm) as display:
+        if context.simulator:
+            context.simulator.follow_cues()
+        make_private_folder(folder)
+        with LiveInputs(context, display, paradigm, path, kind="calibration") as inputs:
+            columns = find_channels(context.amplifier.stream.channels, paradigm.channels)
+            TrialLoop(context.ui, display, inputs, paradigm, columns, todo, done, check).run()
 
 
 class TrialLoop:
@@ -45,9 +71,9 @@ class TrialLoop:
         columns: list[int],
         todo: list[str],
         done: int,
-        trainer: Trainer | None,
+        check: Callable[[], None],
     ) -> None:
-        self._ui, self._display, self._inputs, self._trainer = ui, display, inputs, trainer
+        self._ui, self._display, self._inputs, self._check = ui, display, inputs, check
         self._plan, self._columns = paradigm.calibration, columns
         self._todo, self._total = deque(todo), done + len(todo)
         self._kept: list[Event] = []
@@ -110,7 +136,7 @@ class TrialLoop:
         while monotonic() < deadline_s:
             self._show_for("rest", Scene(), 0.0, in_trial=True)
             span = next((span for span in self._inputs.ended if span.text == label), None)
-            if span and span.stop_s - span.start_s < 0.8 * self._plan.flicker_s:
+            if span and span.stop_s - span.start_s < MIN_SHOWN * self._plan.flicker_s:
                 break  # the presenter blanked, or began late
             if span and acquisition.time_s >= acquisition.time_of(span.stop_s):
                 return span
@@ -185,8 +211,7 @@ class TrialLoop:
         if in_trial:
             self._eeg.append(batch.samples[:, self._columns])
             self._flips_s += frames.time_s.tolist() if frames else []
-        if self._trainer and isinstance(result := self._trainer.poll(), Finished):
-            raise UserError(result.text)  # better now than after all the trials
+        self._check()
         trial = f"Trial {min(done + 1, self._total)} of {self._total}."
         ui.show(
             status=inputs.fault or ("Paused." if ui.paused else scene.title or trial),
@@ -200,3 +225,21 @@ class TrialLoop:
         trial_s = self._plan.cue_s + self._plan.flicker_s + self._plan.rest_s
         running = not self._ui.paused and self._began_s < monotonic() < self._began_s + trial_s
         return len(self._todo) * trial_s - (monotonic() - self._began_s if running else 0.0)
+
+
+def rejection_reason(eeg: Floats, dropped_share: float) -> str | None:
+    """What spoiled a trial's raw EEG (samples, channels), in any unit, or None."""
+    if dropped_share > MAX_DROPPED:
+        return f"the screen dropped {dropped_share:.0%} of its frames"
+    known = np.isfinite(eeg)
+    on = known.any(axis=0)  # an electrode that is off throughout spoils nothing
+    kept = eeg[known[:, on].all(axis=1) & on.any()]
+    if len(kept) < max((1 - MAX_LOST) * len(eeg), 20):
+        return "the amplifier lost samples"
+    parts = np.array_split(np.abs(np.nan_to_num(np.diff(kept, axis=0))), 10)
+    size = np.array([np.median(part.mean(axis=0)) for part in parts])  # on most electrodes
+    if size.min() == 0:
+        return "most electrodes were flat or railed"
+    if size.max() > ARTEFACT_RATIO * np.median(size):
+        return "there was a burst of movement or muscle"
+    return None

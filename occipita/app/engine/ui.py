@@ -12,8 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from occipita.app.engine.link import CLOSE, HUNG_S, PING, Link
 from occipita.app.engine.messages import (
+    CLOSE,
+    HUNG_S,
+    PING,
     Adjust,
     Answer,
     Calibrate,
@@ -34,6 +36,7 @@ from occipita.app.engine.messages import (
 )
 from occipita.app.outputs.alarm import sound_alarm
 from occipita.core.arrays import Floats
+from occipita.system.pipe import PipeEnd
 
 SNAPSHOT_S = 1 / 30
 POLL_S = 0.02  # the longest that the engine waits for anything before it looks around again
@@ -60,7 +63,7 @@ class UiConnection:
         self._inbox: deque[Request] = deque()
         self._samples: list[Floats] = []
         self._heard_s, self._published_s = monotonic(), -math.inf
-        self._link = Link(pipe, self._receive)
+        self._pipe = PipeEnd(pipe, self._receive)
 
     @property
     def hung(self) -> bool:
@@ -140,9 +143,9 @@ class UiConnection:
 
     def publish(self) -> None:
         self._published_s = monotonic()
-        self._link.offer(replace(self.view, paused=self.paused or self.view.paused))
+        self._pipe.offer(replace(self.view, paused=self.paused or self.view.paused))
         if self._samples:
-            self._link.offer(Samples(np.concatenate(self._samples)))
+            self._pipe.offer(Samples(np.concatenate(self._samples)))
             self._samples.clear()
 
     def emit(self, event: EngineEvent) -> None:
@@ -150,14 +153,14 @@ class UiConnection:
             logging.getLogger(__name__).info(event.text)
             if event.level == "alarm":
                 sound_alarm()
-        self._link.send(event)
+        self._pipe.send(event)
 
     def disconnect(self) -> None:
         """End as if the UI had died: with a release, an alarm and a whole file."""
         self._receive(None)
 
     def finish(self) -> None:
-        self._link.finish(timeout_s=5.0)
+        self._pipe.finish(timeout_s=5.0)
 
     def _receive(self, message: Any) -> None:
         self._heard_s = monotonic()

@@ -14,14 +14,15 @@ from occipita.app.outputs.sinks import Sink
 from occipita.core.recording import Command
 
 LOCAL = "listen()"  # the output that is always on
+MAX_QUEUED = 256  # messages for one output; the oldest go first
 
 
-class Lane:
+class SinkThread:
     """One sink and its thread. What has waited too long is dropped, unless it stops something."""
 
     def __init__(self, sink: Sink) -> None:
         self._sink = sink
-        self._queue: queue.Queue[tuple[float, Message | None]] = queue.Queue(maxsize=256)
+        self._queue: queue.Queue[tuple[float, Message | None]] = queue.Queue(maxsize=MAX_QUEUED)
         self._error: str | None = None
         self._busy_since: float | None = None
         self.thread = threading.Thread(target=self._run, name="output", daemon=True)
@@ -71,12 +72,12 @@ class Broadcast:
     """
 
     def __init__(self) -> None:
-        self._lanes: dict[str, Lane] = {}
+        self._threads: dict[str, SinkThread] = {}
         self._last = Message("heartbeat", state="suspended")
-        self._beat_at = 0.0
+        self._heartbeat_s = 0.0
         self._unopened: dict[str, str] = {}
         try:
-            self._lanes[LOCAL] = Lane(LocalSink())
+            self._threads[LOCAL] = SinkThread(LocalSink())
         except OSError as error:  # the person can still use the board and the other outputs
             self._unopened[LOCAL] = str(error)
 
@@ -86,18 +87,18 @@ class Broadcast:
 
     @property
     def faults(self) -> tuple[str, ...]:
-        faults = self._unopened | {name: lane.fault for name, lane in self._lanes.items()}
+        faults = self._unopened | {name: output.fault for name, output in self._threads.items()}
         return tuple(
             f"The {name} output is failing: {fault}." for name, fault in faults.items() if fault
         )
 
     def use(self, sinks: Mapping[str, Callable[[], Sink]]) -> None:
         """Open the sinks that are new by name, and end those that are left out."""
-        for name in self._lanes.keys() - sinks.keys() - {LOCAL}:
-            self._end(self._lanes.pop(name))
+        for name in self._threads.keys() - sinks.keys() - {LOCAL}:
+            self._end(self._threads.pop(name))
         for name, open_sink in sinks.items():
-            if name not in self._lanes:
-                self._lanes[name] = Lane(open_sink())
+            if name not in self._threads:
+                self._threads[name] = SinkThread(open_sink())
 
     def send(self, command: Command, hold: bool) -> None:
         held = command.label if hold and command.kind != "release" else None
@@ -106,29 +107,29 @@ class Broadcast:
             Message(command.kind, command.label, command.confidence, command.time_s, state, held)
         )
 
-    def beat(self, time_s: float, state: State) -> None:
+    def heartbeat(self, time_s: float, state: State) -> None:
         """Call from the decoding loop itself, so that the heartbeat stops if that hangs."""
-        if state != self._last.state or perf_counter() - self._beat_at >= HEARTBEAT_S:
-            self._beat_at = perf_counter()
+        if state != self._last.state or perf_counter() - self._heartbeat_s >= HEARTBEAT_S:
+            self._heartbeat_s = perf_counter()
             self._put(Message("heartbeat", time_s=time_s, state=state, held=self.held))
 
     def close(self) -> None:
-        lanes = list(self._lanes.values())
-        self._lanes.clear()
-        for lane in lanes:
-            self._end(lane)
+        outputs = list(self._threads.values())
+        self._threads.clear()
+        for output in outputs:
+            self._end(output)
         deadline = perf_counter() + 1
-        for lane in lanes:
-            lane.thread.join(max(deadline - perf_counter(), 0))
+        for output in outputs:
+            output.thread.join(max(deadline - perf_counter(), 0))
 
     def _put(self, message: Message) -> None:
         self._last = message
-        for lane in self._lanes.values():
-            lane.put(message)
+        for output in self._threads.values():
+            output.put(message)
 
-    def _end(self, lane: Lane) -> None:
+    def _end(self, output: SinkThread) -> None:
         end = Message("end", time_s=self._last.time_s, state="suspended")
         if self.held is not None:
-            lane.put(replace(end, kind="release", label=self.held, confidence=0.0))
-        lane.put(end)
-        lane.put(None)
+            output.put(replace(end, kind="release", label=self.held, confidence=0.0))
+        output.put(end)
+        output.put(None)

@@ -8,7 +8,7 @@ from occipita.acquisition.amplifier import StreamDescription
 from occipita.app.engine.cued_test import CueSchedule
 from occipita.app.engine.latency import RECENT_STEPS, LatencyStats
 from occipita.app.engine.messages import CuedTest
-from occipita.app.engine.spoilage import rejection_reason
+from occipita.app.engine.trial_loop import rejection_reason
 from occipita.app.engine.watchdog import LATE, DecodingWatchdog
 from occipita.app.trial_folder import check_apart, check_same_setup, recordings_in
 from occipita.communication.pause import CONFIRM_S, GazePause

@@ -62,7 +62,7 @@ def test_blocked_and_failing_outputs_hold_nothing_up_and_send_nothing_stale(broa
     good, slow = Collector(), Collector()
     slow.open.clear()
     broadcast.use({"good": lambda: good, "slow": lambda: slow, "broken": Broken})
-    broadcast.beat(0.0, "active")
+    broadcast.heartbeat(0.0, "active")
     until(lambda: len(broadcast.faults) == 2, "both faults to be reported")
     broadcast.send(PRESS, hold=True)
     broadcast.send(Command(2.0, "上", 0.0, "release"), hold=True)
@@ -95,7 +95,7 @@ def test_lsl_carries_bare_labels_beside_the_python_api(broadcast):
     inlet = pylsl.StreamInlet(pylsl.resolve_byprop("name", sinks.COMMANDS_STREAM, timeout=30)[0])
     inlet.open_stream(30)
     commands = listen(wait_s=30, silence_s=30)
-    broadcast.beat(0.0, "active")
+    broadcast.heartbeat(0.0, "active")
     broadcast.send(PRESS, hold=True)
     assert next(commands) == PRESS
     assert inlet.pull_sample(30)[0] == ["上"]
