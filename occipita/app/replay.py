@@ -25,6 +25,7 @@ from occipita.core.recording import Control, Cue, Recording
 from occipita.decoder import pipeline
 from occipita.decoder.profile import Profile
 from occipita.decoder.steps import Steps
+from occipita.decoder.tuning import Tuning
 from occipita.paradigm import Paradigm, load_paradigm
 from occipita.paradigm.events import cues_of
 from occipita.system.progress import Progress, silent
@@ -70,8 +71,8 @@ def replay_file(
 ) -> Replay:
     """Decode a file, and write nothing.
 
-    What is left out is as one of our sessions had it. For other files, the paradigm is the
-    profile's or the default, and with no profile they are decoded without calibration.
+    A recorded session supplies its own tuning, and whatever is left out. For other files, the
+    paradigm is the profile's or the default, and with no profile they are decoded uncalibrated.
     """
     check_settings(budget, repeat_s)
     controls = [] if budget is None else [Control(0.0, "budget", budget)]
@@ -93,10 +94,13 @@ def replay_file(
     decoder = decoder or "fused"
     chosen, notes = _paradigm(chosen, recording, fitted)
     cues = cues_of(recording, chosen)
+    tuning = Tuning.from_stored(ran_with.get("tuning"))
 
     started_s = time.perf_counter()
     with threadpool_limits(1, "blas"):  # on a busy machine, its threads wait for one another
-        steps, provider = pipeline.replay(recording, chosen, fitted, decoder, controls, progress)
+        steps, provider = pipeline.replay(
+            recording, chosen, fitted, decoder, controls, progress, tuning=tuning
+        )
     if paradigm is None:
         paradigm_name = ran_with.get("paradigm_name") if recording.paradigm or fitted else "default"
     else:

@@ -8,7 +8,7 @@ from pathlib import Path
 from occipita.calibration import heldout
 from occipita.calibration.evidence.fit import align_sittings, fit_evidence
 from occipita.calibration.evidence.timing import USUAL_LATENCY_S
-from occipita.calibration.heldout import HeldOut, hold_out
+from occipita.calibration.heldout import HeldOut, score_trial
 from occipita.calibration.trials import Fold, trials_of, window_ends
 from occipita.core.errors import UserError
 from occipita.core.recording import Recording
@@ -18,11 +18,10 @@ from occipita.decoder.fusion import DECODERS, Fusion, fuse
 from occipita.decoder.network import NetworkScorer
 from occipita.decoder.profile import Profile
 from occipita.decoder.signal import Trial
+from occipita.decoder.tuning import DEFAULT_TUNING, Tuning
 from occipita.decoder.verdict import Verdict
 from occipita.paradigm import Paradigm
 from occipita.system.progress import Progress, silent
-
-EARLIER_TRIALS = 4  # a class: the newest that a refresh keeps using
 
 
 def calibrate(
@@ -34,6 +33,7 @@ def calibrate(
     source: Path | None = None,
     network: str = "gafb-tcnn",
     progress: Progress = silent,
+    tuning: Tuning = DEFAULT_TUNING,
 ) -> Profile:
     """Fit a profile, or refuse with the reason.
 
@@ -42,9 +42,11 @@ def calibrate(
     if decoder not in DECODERS:
         raise UserError(f"There is no decoder {decoder}. Choose {', '.join(DECODERS)}.")
     progress("Cutting trials", 0.0)
-    sittings = [_judgeable(recording, paradigm) for recording in (*earlier, *recordings)]
+    sittings = [
+        _usable_trials(recording, paradigm, tuning) for recording in (*earlier, *recordings)
+    ]
     _check_trials([trial for new in sittings[len(earlier) :] for trial in new], paradigm)
-    sittings = align_sittings(sittings, paradigm)
+    sittings = align_sittings(sittings, paradigm, tuning)
     old = [trial for sitting in sittings[: len(earlier)] for trial in sitting]
     profile = fit_profile(
         [trial for sitting in sittings[len(earlier) :] for trial in sitting],
@@ -52,12 +54,13 @@ def calibrate(
         earlier=[
             trial
             for label in range(len(paradigm.classes))
-            for trial in [t for t in old if t.label == label][-EARLIER_TRIALS:]
+            for trial in [t for t in old if t.label == label][-tuning.fit.earlier_trials :]
         ],
         decoder=decoder,
         source=source,
         network=network,
         progress=progress,
+        tuning=tuning,
     )
     refresh_hz = recordings[-1].refresh_hz or paradigm.stimulus.refresh_hz
     return replace(profile, refresh_hz=refresh_hz, amplifier=recordings[-1].amplifier)
@@ -73,44 +76,46 @@ def fit_profile(
     network: str = "gafb-tcnn",
     refuse: bool = True,
     progress: Progress = silent,
+    tuning: Tuning = DEFAULT_TUNING,
 ) -> Profile:
     """Fit on trials, and judge by cross-validation. A study scores everyone, and never refuses."""
     folds = [([*earlier, *train], test) for train, test in heldout.folds_of(trials)]
     models: list[EvidenceModel] = []
     for train, _ in folds:
         progress("Fitting the evidence model", len(models) / (len(folds) + 1))
-        models.append(fit_evidence(train, paradigm))
-    model = fit_evidence([*earlier, *trials], paradigm)
+        models.append(fit_evidence(train, paradigm, tuning))
+    model = fit_evidence([*earlier, *trials], paradigm, tuning)
 
     progress("Testing it on held-out trials", 0.0)
-    tested = _cross_validate(models, folds)
+    tested = _cross_validate(models, folds, tuning)
     classes = sorted({*range(len(paradigm.targets)), *(trial.label for trial in trials)})
     if model.kernels is not None:  # markers that do not truly give the phase do harm
         unlocked = [replace(fold_model, kernels=None) for fold_model in models]
-        others = _cross_validate(unlocked, folds)
-        if heldout.accuracy_of(others, classes) > heldout.accuracy_of(tested, classes) + 0.02:
+        others = _cross_validate(unlocked, folds, tuning)
+        needed = heldout.accuracy_of(tested, classes) + tuning.held_out.unlocked_gain
+        if heldout.accuracy_of(others, classes) > needed:
             model, models, tested = replace(model, kernels=None), unlocked, others
     if refuse:
-        heldout.check_response(tested, paradigm)
+        heldout.check_response(tested, paradigm, tuning)
 
     locked = model.kernels is not None
-    caution = heldout.caution_of(tested, paradigm)
+    offset = heldout.threshold_offset_of(tested, paradigm, tuning)
     confusion = heldout.confusion_of(tested, classes)
     verdict = Verdict(
         classes=tuple(paradigm.classes[label] for label in classes),
         confusion=confusion.tolist(),
         accuracy_by_decoder={"evidence": heldout.accuracy_of(tested, classes)},
-        targets=heldout.target_verdicts(tested, paradigm, caution, confusion.diagonal()),
+        targets=heldout.target_verdicts(tested, paradigm, offset, confusion.diagonal(), tuning),
         phase_locked=locked,
         latency_s=USUAL_LATENCY_S + model.delay_s if locked else None,
         dead_channels=model.dead_channels,
     )
-    bias = heldout.bias_of(tested, classes, len(paradigm.targets))
-    profile = Profile(replace(model, bias=bias), verdict, {"fused": caution, "evidence": caution})
+    bias = heldout.bias_of(tested, classes, len(paradigm.targets), tuning.held_out)
+    profile = Profile(replace(model, bias=bias), verdict, {"fused": offset, "evidence": offset})
     if decoder == "evidence":
         return profile
     return _with_network(
-        profile, folds[0], replace(models[0], bias=bias), source, network, progress
+        profile, folds[0], replace(models[0], bias=bias), source, network, progress, tuning
     )
 
 
@@ -121,23 +126,24 @@ def _with_network(
     source: Path | None,
     network: str,
     progress: Progress,
+    tuning: Tuning,
 ) -> Profile:
     """Adapt the network, and choose its share on the one fold that it is at first kept from."""
-    from occipita.calibration.network.adapt import (
-        adapt,  # torch, which the evidence model does without
-    )
+    # Imported late, since it needs torch and the evidence model does not.
+    from occipita.calibration.network.adapt import adapt
 
     paradigm, verdict, (train, test) = profile.paradigm, profile.verdict, fold
     classes = [paradigm.classes.index(name) for name in verdict.classes]
     adapted = adapt(
         train, paradigm, source=source, network=network, held_out=test, progress=progress
     )
-    by_evidence = _cross_validate([fold_model], [fold])
+    by_evidence = _cross_validate([fold_model], [fold], tuning)
     scorer = NetworkScorer(adapted.held_out_model, cuda=False)
     by_network = [
-        hold_out(Fusion(EvidenceScorer(fold_model), copy(scorer), 1.0), trial) for trial in test
+        score_trial(Fusion(EvidenceScorer(fold_model, tuning), copy(scorer), 1.0), trial)
+        for trial in test
     ]
-    share = heldout.network_share(by_evidence, by_network)
+    share = heldout.network_share(by_evidence, by_network, tuning.held_out)
     by_fusion = [
         replace(first, scores=fuse(first.scores, second.scores, share))
         for first, second in zip(by_evidence, by_network, strict=True)
@@ -146,13 +152,13 @@ def _with_network(
         name: heldout.accuracy_of(seen, classes)
         for name, seen in zip(DECODERS, (by_fusion, by_network, by_evidence), strict=True)
     }
-    network_caution = heldout.caution_of(by_network, paradigm)
+    network_offset = heldout.threshold_offset_of(by_network, paradigm, tuning)
     return replace(
         profile,
         verdict=verdict.model_copy(
             update={"accuracy_by_decoder": accuracy, "filters_hz": adapted.filters_hz}
         ),
-        caution={**profile.caution, "network": network_caution},
+        threshold_offsets={**profile.threshold_offsets, "network": network_offset},
         network=adapted.model,
         network_hz=paradigm.hz,
         network_share=share,
@@ -160,17 +166,19 @@ def _with_network(
     )
 
 
-def _cross_validate(models: Sequence[EvidenceModel], folds: Sequence[Fold]) -> list[HeldOut]:
+def _cross_validate(
+    models: Sequence[EvidenceModel], folds: Sequence[Fold], tuning: Tuning
+) -> list[HeldOut]:
     return [
-        hold_out(Fusion(EvidenceScorer(model)), trial)
+        score_trial(Fusion(EvidenceScorer(model, tuning)), trial)
         for model, (_, test) in zip(models, folds, strict=True)
         for trial in test
     ]
 
 
-def _judgeable(recording: Recording, paradigm: Paradigm) -> list[Trial]:
+def _usable_trials(recording: Recording, paradigm: Paradigm, tuning: Tuning) -> list[Trial]:
     """The recording's trials that hold at least one whole window."""
-    trials = trials_of(recording, paradigm)
+    trials = trials_of(recording, paradigm, tuning.units)
     usable = [trial for trial in trials if len(window_ends(trial, paradigm.window_s))]
     if trials and not usable:
         raise UserError(

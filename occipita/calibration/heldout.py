@@ -11,22 +11,22 @@ from scipy.special import bdtrc, log_softmax
 from occipita.calibration.trials import Fold, split_trials, stretches_of, window_ends
 from occipita.core.arrays import Floats, Ints
 from occipita.core.errors import UserError
-from occipita.decoder.evidence.scorer import Evidence
+from occipita.decoder.evidence.scores import Evidence
 from occipita.decoder.fusion import Fusion, fuse
-from occipita.decoder.gate import SHORTEST_STEPS, Gate, threshold_of
+from occipita.decoder.gate import Gate, threshold_of
 from occipita.decoder.signal import RATE_HZ, STEP, STEP_S, Trial
 from occipita.decoder.spans import span_lengths
+from occipita.decoder.tuning import HeldOutTuning, Tuning
 from occipita.decoder.verdict import SLOW_S, TargetVerdict
 from occipita.paradigm import Paradigm
 
+# Design.
 FOLDS = 3
-CLEAR = 2.0  # the evidence with which a held-out trial speaks for one target
-MOST_CAUTION = 4.0
+LONG_TRIAL_S = 3  # a class's only trial is cut in FOLDS from this length on, and otherwise in two
 SIGNIFICANT = 0.001  # how seldom chance may do as well as an accepted calibration
-BIAS_RIDGE = 0.8  # with one trial a class; it falls with their number's square
-WORTHWHILE = 0.03  # the share of the surprise that the network must take away
-LEAST_SHARE = 0.05
-NETWORK_SHARES = np.linspace(2 * LEAST_SHARE, 1, 10)
+SYSTEMATIC = 3  # wrong trials, from which the cues may be blamed
+LEAST_ENERGY = 0.1  # a target's strength is never given as under −10 dB
+SHARES, SCALES = 10, 6  # grid points for the network's share, and for the inverse temperature
 
 
 @dataclass(frozen=True)
@@ -43,14 +43,14 @@ def folds_of(trials: Sequence[Trial]) -> list[Fold]:
     counts = Counter(trial.label for trial in trials)
     parts = []
     for trial in trials:
-        pieces = FOLDS if len(trial.signal) - trial.lead >= 3 * RATE_HZ else 2
+        pieces = FOLDS if len(trial.signal) - trial.lead >= LONG_TRIAL_S * RATE_HZ else 2
         parts += [trial] if counts[trial.label] > 1 else stretches_of(trial, pieces)
     return split_trials(parts, min(FOLDS, len(parts)))
 
 
-def hold_out(fusion: Fusion, trial: Trial) -> HeldOut:
-    """Run a new scorer over one trial."""
-    scores, evidence = fusion.weigh(trial.signal)
+def score_trial(fusion: Fusion, trial: Trial) -> HeldOut:
+    """Score one held-out trial. `fusion` must be new, so that it knows no other trial."""
+    scores, evidence = fusion.score(trial.signal)
     windows = window_ends(trial, fusion.evidence.paradigm.window_s) // STEP - 1
     return HeldOut(trial.label, scores[windows], evidence.since(trial.lead // STEP))
 
@@ -64,50 +64,66 @@ def confusion_of(trials: Sequence[HeldOut], classes: Sequence[int]) -> Floats:
 
 
 def accuracy_of(trials: Sequence[HeldOut], classes: Sequence[int]) -> float:
-    """The mean over the classes among `trials`."""
+    """Balanced window accuracy, from 0 to 1: the mean recall of the classes among `trials`."""
     confusion = confusion_of(trials, classes)
     return float(confusion.trace() / max(float(confusion.sum()), 1))
 
 
-def bias_of(trials: Sequence[HeldOut], classes: Sequence[int], targets: int) -> Floats:
-    """What to add to each target's windows, so that a weak one is not always outscored."""
+def bias_of(
+    trials: Sequence[HeldOut], classes: Sequence[int], targets: int, tuning: HeldOutTuning
+) -> Floats:
+    """The nats (targets,) to add to windows' scores, so that a weak target is not always outscored.
+
+    They minimise the class-balanced cross-entropy, with a ridge penalty and a free temperature.
+    """
     scores = np.concatenate([trial.scores[:, classes] for trial in trials])
     labels = np.concatenate([[classes.index(t.label)] * len(t.scores) for t in trials]).astype(int)
     weight = 1 / (len(classes) * np.bincount(labels)[labels])
-    ridge = BIAS_RIDGE * (len(classes) / len(trials)) ** 2
+    ridge = tuning.bias_ridge * (len(classes) / len(trials)) ** 2
 
-    def surprise(free: Floats) -> float:
-        right = log_softmax(free[0] * scores + free[1:], axis=1)[np.arange(len(labels)), labels]
-        return float(ridge * free[1:] @ free[1:] - weight @ np.maximum(right, -6))
+    def cross_entropy(parameters: Floats) -> float:
+        right = log_softmax(parameters[0] * scores + parameters[1:], axis=1)[
+            np.arange(len(labels)), labels
+        ]
+        return float(
+            ridge * parameters[1:] @ parameters[1:]
+            - weight @ np.maximum(right, -tuning.worst_window_nats)
+        )
 
-    bounds = [(0.3, 2), *[(-2, 2)] * len(classes)]
-    scale, *bias = minimize(surprise, np.eye(len(classes) + 1)[0], bounds=bounds).x
+    bounds = [tuning.bias_scale, *[(-tuning.most_bias_nats, tuning.most_bias_nats)] * len(classes)]
+    scale, *bias = minimize(cross_entropy, np.eye(len(classes) + 1)[0], bounds=bounds).x
     return (np.array(bias[:targets]) - (bias[-1] if len(bias) > targets else 0)) / scale
 
 
-def network_share(evidence: Sequence[HeldOut], network: Sequence[HeldOut]) -> float:
-    """Half the share at which the fusion, at its best temperature, predicts the cues best.
+def network_share(
+    evidence: Sequence[HeldOut], network: Sequence[HeldOut], tuning: HeldOutTuning
+) -> float:
+    """The network's share in the fusion: the one with the least cross-entropy, discounted.
 
-    Half, because a network does better within its own sitting than in the next.
+    A network does better within its own sitting than in the next.
     """
     labels = np.concatenate([np.full(len(trial.scores), trial.label) for trial in evidence])
     first, second = (np.concatenate([t.scores for t in trials]) for trials in (evidence, network))
 
-    def surprise(share: float) -> float:
-        tempered = np.multiply.outer(np.geomspace(0.3, 1.5, 6), fuse(first, second, share))
+    def cross_entropy(share: float) -> float:
+        tempered = np.multiply.outer(
+            np.geomspace(*tuning.share_scale, SCALES), fuse(first, second, share)
+        )
         right = log_softmax(tempered, axis=2)[:, np.arange(len(labels)), labels]
-        return float(-np.maximum(right, -6).sum(axis=1).max())
+        return float(-np.maximum(right, -tuning.worst_window_nats).sum(axis=1).max())
 
-    # Windows overlap, so a small gain is chance.
-    best = float(min(NETWORK_SHARES, key=surprise))
-    return best / 2 if surprise(best) < (1 - WORTHWHILE) * surprise(0) else LEAST_SHARE
+    shares = np.linspace(tuning.least_network_share / tuning.network_discount, 1, SHARES)
+    best = float(min(shares, key=cross_entropy))
+    if cross_entropy(best) < (1 - tuning.network_gain) * cross_entropy(0):
+        return tuning.network_discount * best
+    return tuning.least_network_share  # windows overlap, so a small gain is chance
 
 
-def caution_of(trials: Sequence[HeldOut], paradigm: Paradigm) -> float:
-    """How far the idle trials' evidence went past what the noise model expects in so short a time.
+def threshold_offset_of(trials: Sequence[HeldOut], paradigm: Paradigm, tuning: Tuning) -> float:
+    """The nats by which the idle trials' peak evidence passed what is expected in so short a time.
 
-    Counting false commands would take hours of idle; the tail's shape is known, and only its
-    place is taken from here.
+    Counting false commands would take hours of idle. The tail's shape is known, and only its
+    position is taken from here.
     """
     targets, lengths = len(paradigm.targets), span_lengths(paradigm.window_s)[0]
     idle = [trial.evidence for trial in trials if trial.label == targets]
@@ -116,21 +132,22 @@ def caution_of(trials: Sequence[HeldOut], paradigm: Paradigm) -> float:
         return 0.0
     peak = 0.0
     for evidence in idle:
-        inside = np.arange(len(evidence.valid))[:, None] >= np.maximum(lengths, SHORTEST_STEPS)
-        over_idle = evidence.targets - evidence.rhythm
-        peak = float(over_idle[inside & evidence.valid[:, None]].max(initial=peak))
-    expected = threshold_of(1 / minutes, targets) + 2  # passed by one calibration in seven
-    return float(np.clip(peak - expected, 0, MOST_CAUTION))
+        needed = np.maximum(lengths, tuning.gate.shortest_steps)
+        inside = np.arange(len(evidence.valid))[:, None] >= needed
+        peak = float(evidence.over_rival[inside & evidence.valid[:, None]].max(initial=peak))
+    expected = threshold_of(1 / minutes, targets, tuning.gate) + tuning.held_out.idle_allowance_nats
+    return float(np.clip(peak - expected, 0, tuning.held_out.most_offset_nats))
 
 
-def check_response(trials: Sequence[HeldOut], paradigm: Paradigm) -> None:
+def check_response(trials: Sequence[HeldOut], paradigm: Paradigm, tuning: Tuning) -> None:
     """Refuse a calibration in which the cued targets do not show."""
     targets, lengths = len(paradigm.targets), span_lengths(paradigm.window_s)[0]
     shown: list[list[int | None]] = [[] for _ in range(targets)]
     for trial in trials:
         if trial.label < targets:
             whole = _over_whole(trial.evidence, lengths)
-            shown[trial.label].append(int(whole.argmax()) if whole.max() > CLEAR else None)
+            clear = whole.max() > tuning.held_out.clear_nats
+            shown[trial.label].append(int(whole.argmax()) if clear else None)
     check_shown(shown)
 
 
@@ -155,7 +172,7 @@ def check_shown(shown: Sequence[Sequence[int | None]]) -> None:
         for cued, own in enumerate(clear)
         if len(own) > 1 and len(set(own)) == 1 and own[0] != cued
     )
-    if (wrong >= 3 and not follows) or mixed_up >= max(3, right / 2):
+    if (wrong >= SYSTEMATIC and not follows) or mixed_up >= max(SYSTEMATIC, right / 2):
         raise UserError(
             f"The responses do not match the cues: {wrong} of {count} held-out trials show "
             f"another target than the cued one, and {right} the cued one. No profile was made. "
@@ -171,7 +188,11 @@ def check_shown(shown: Sequence[Sequence[int | None]]) -> None:
 
 
 def target_verdicts(
-    trials: Sequence[HeldOut], paradigm: Paradigm, caution: float, recall: Floats
+    trials: Sequence[HeldOut],
+    paradigm: Paradigm,
+    threshold_offset: float,
+    recall: Floats,
+    tuning: Tuning,
 ) -> tuple[TargetVerdict, ...]:
     """Each target's strength, and what the gate made of its held-out gazes."""
     lengths, window = span_lengths(paradigm.window_s)
@@ -181,14 +202,15 @@ def target_verdicts(
         # A response with energy d over the noise gives evidence d / 2, on average.
         energy = 2 * np.mean(np.concatenate([e.targets[:, window, index] for e in own]))
         commands, times_s = zip(
-            *(_gate_gaze(gaze, paradigm, index, lengths, caution) for gaze in own), strict=True
+            *(_gate_gaze(gaze, paradigm, index, lengths, threshold_offset, tuning) for gaze in own),
+            strict=True,
         )
         hits_s = [time_s for time_s in times_s if time_s is not None]
         response_s = float(np.median(hits_s)) if hits_s else None
         verdicts.append(
             TargetVerdict(
                 label=label,
-                strength_db=float(10 * np.log10(max(energy, 0.1))),
+                strength_db=float(10 * np.log10(max(energy, LEAST_ENERGY))),
                 window_accuracy=float(recall[index]),
                 commands=commands,
                 expected_hit_rate=len(hits_s) / len(times_s),
@@ -202,18 +224,23 @@ def target_verdicts(
 def _over_whole(evidence: Evidence, lengths: Ints) -> Floats:
     """Each target's evidence (targets,) over the longest span that the trial fills."""
     span = min(int(lengths.searchsorted(len(evidence.valid))), len(lengths) - 1)
-    return evidence.targets[-1, span] - evidence.rhythm[-1, span]
+    return evidence.over_rival[-1, span]
 
 
 def _gate_gaze(
-    gaze: Evidence, paradigm: Paradigm, target: int, lengths: Ints, caution: float
+    gaze: Evidence,
+    paradigm: Paradigm,
+    target: int,
+    lengths: Ints,
+    threshold_offset: float,
+    tuning: Tuning,
 ) -> tuple[str | None, float | None]:
     """The gaze's first command, if it had one, and the expected time to the right one.
 
     For that time alone, a gaze that ends before any command is continued at the pace that it had.
     """
     time_s = np.arange(1, len(gaze.valid) + 1) * STEP_S
-    progress, commands = Gate(paradigm.labels, lengths, caution).feed(time_s, gaze)
+    progress, commands = Gate(paradigm.labels, lengths, tuning, threshold_offset).feed(time_s, gaze)
     if commands:
         first = commands[0]
         return first.label, first.time_s if first.label == paradigm.labels[target] else None

@@ -9,18 +9,22 @@ from occipita.core.arrays import Ints
 from occipita.core.recording import Recording
 from occipita.decoder.preprocessing.preprocessor import prepare
 from occipita.decoder.signal import LATENCY_S, RATE_HZ, STEP, STEP_S, Signal, Trial
+from occipita.decoder.tuning import DEFAULT_TUNING, UnitTuning
 from occipita.paradigm import Paradigm
 from occipita.paradigm.events import cues_of
 
-LEAD_S = 0.8
-SHORTEST_S = 0.5
+# Design.
+LEAD_S = 0.8  # kept before each cue, to warm the filters up
+SHORTEST_S = 0.5  # a shorter cue gives no trial
 
 Fold = tuple[list[Trial], list[Trial]]  # to train on, and to test on
 
 
-def trials_of(recording: Recording, paradigm: Paradigm) -> list[Trial]:
+def trials_of(
+    recording: Recording, paradigm: Paradigm, tuning: UnitTuning = DEFAULT_TUNING.units
+) -> list[Trial]:
     """A trial for each cue, a whole number of steps long. No two share a sample of EEG."""
-    signal = prepare(recording, paradigm)
+    signal = prepare(recording, paradigm, tuning)
     trials, taken = [], 0
     for cue in cues_of(recording, paradigm):
         start = max(round(cue.start_s / STEP_S) * STEP, taken)

@@ -5,17 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from occipita.core.arrays import Floats
-from occipita.decoder.evidence.scorer import Evidence, EvidenceScorer
+from occipita.decoder.evidence.scorer import EvidenceScorer
+from occipita.decoder.evidence.scores import Evidence
 from occipita.decoder.signal import Scorer, Signal
-from occipita.decoder.spans import BLOCK, Spans
+from occipita.decoder.spans import BLOCK, SpanSums
 
 DECODERS = ("fused", "network", "evidence")
-LEEWAY = 1.0  # by which a network may be surer than the evidence model that a gaze is not idle
-SUREST = 8.0  # the most that one window of another scorer can count for
 
 
 def fuse(evidence: Floats, other: Floats, share: float) -> Floats:
-    """Log-scores in which `other` has this share. Where it cannot judge, it has none."""
+    """Log-scores (1 − share) · evidence + share · other.
+
+    Below a share of 1, a window that `other` cannot judge keeps the evidence model's scores.
+    """
     judged = other.any(axis=-1, keepdims=True)
     return evidence + share * judged * (other - evidence) if share < 1 else other
 
@@ -38,14 +40,15 @@ class Fusion:
         self.evidence = evidence
         self._other, self._share = other if share else None, share
         self._columns = slice(None) if columns is None else np.array(columns)
-        self._spans = Spans(evidence.lengths, len(evidence.paradigm.targets))
+        self._spans = SpanSums(evidence.lengths, len(evidence.paradigm.targets))
 
     def feed(self, signal: Signal) -> Floats:
-        return self.weigh(signal)[0]
+        """Each window's fused log-scores (steps, classes), without the gate's evidence."""
+        return self.score(signal)[0]
 
-    def weigh(self, signal: Signal) -> tuple[Floats, Evidence]:
+    def score(self, signal: Signal) -> tuple[Floats, Evidence]:
         """Each window's log-scores (steps, classes), and the evidence for the gate."""
-        evidence = self.evidence.weigh(signal)
+        evidence = self.evidence.score(signal)
         scores = self.evidence.window_scores(evidence)
         if self._other is None:
             return scores, evidence
@@ -56,15 +59,17 @@ class Fusion:
 
     def _evidence_of(self, scores: Floats, model: Evidence) -> Evidence:
         """Windows overlap, so each step adds only its share of its window's score."""
-        window = self.evidence.lengths[self.evidence.window]
+        window = self.evidence.lengths[self.evidence.window_span]
+        tuning = self.evidence.tuning.scoring
+        cap = tuning.network_cap_nats
         over_idle = scores[:, :-1] - scores[:, -1:]
         # Capping the winner and moving the rest with it keeps the margins between targets.
-        over_idle -= np.maximum(over_idle.max(axis=1, keepdims=True) - SUREST, 0)
-        steps = np.maximum(over_idle, -SUREST) / window
+        over_idle -= np.maximum(over_idle.max(axis=1, keepdims=True) - cap, 0)
+        steps = np.maximum(over_idle, -cap) / window
         sums = [self._spans.feed(steps[at : at + BLOCK]) for at in range(0, len(steps), BLOCK)]
-        targets = np.where(model.shown[:, None], np.concatenate(sums), -SUREST * window)
+        targets = np.where(model.flickering[:, None], np.concatenate(sums), -cap * window)
         if self.evidence.calibrated:
-            rhythm = np.maximum(targets - (model.targets - model.rhythm + LEEWAY), 0)
+            rival = np.maximum(targets - (model.over_rival + tuning.network_leeway_nats), 0)
         else:
-            rhythm = np.where(model.rhythm > np.maximum(model.targets, 0), model.rhythm, 0)
-        return model._replace(targets=targets, rhythm=rhythm)
+            rival = np.where(model.rival > np.maximum(model.targets, 0), model.rival, 0)
+        return model._replace(targets=targets, rival=rival)

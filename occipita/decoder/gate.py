@@ -1,187 +1,237 @@
-"""From evidence to commands: one for each gaze, within a budget of false ones."""
+"""From evidence to commands: one for each gaze, within a budget of false ones.
+
+The gate is a sequential test over several spans at once. For target k and one span,
+
+    statistic = min((L_k − rival_k) / threshold_k, (L_k − best other target's L) / margin)
+
+where L is the log-likelihood ratio against background. A command fires when it reaches 1.
+"""
 
 import math
 from bisect import bisect_right
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from occipita.core.arrays import Floats, Ints
 from occipita.core.limits import DEFAULT_BUDGET_PER_MIN
 from occipita.core.recording import Command
-from occipita.decoder.evidence.scorer import UNLIKE_A_LINE, Evidence
+from occipita.decoder.evidence.interference import is_gaze
+from occipita.decoder.evidence.scores import Evidence
 from occipita.decoder.signal import STEP_S
 from occipita.decoder.spans import USUAL_LONGEST
-
-AIM = 1 / 3  # of the budget, which is a ceiling
-# In background EEG, one target's evidence passes a level x about this often times exp(−x).
-CROSSINGS_PER_MIN = 35.0
-LEAST_THRESHOLD = 5.0  # however loose the budget
-OVER_OTHERS = 6.0  # the evidence by which a target must beat every other
-SHORTEST_STEPS = 7  # of a span that can give a command
-LATELY_STEPS = 14  # over which the evidence must not have faded by the time of a command
-PRESENT = 4.0  # the evidence, over the shortest span, which shows that a gaze goes on
-AGAINST = 6.0  # the evidence against a target that ends its gaze
-RELEASE = 4.0  # and that ends a hold-to-repeat, which can start again
-FADED = 1.5  # or, since a weak response never gives that much, over the longest span
-SUPPORT_STEPS = 70  # the longest that a hold goes on with no new evidence for its gaze
-QUIET_STEPS = 3  # after an artefact, before a command
+from occipita.decoder.tuning import GateTuning, Tuning
 
 
-def threshold_of(false_per_min: float, targets: int) -> float:
-    """The evidence that background alone reaches this often."""
-    return math.log(CROSSINGS_PER_MIN * targets / false_per_min)
+def threshold_of(false_per_min: float, targets: int, tuning: GateTuning) -> float:
+    """The evidence, in nats, that background alone reaches this often: ln(c · targets / rate)."""
+    return math.log(tuning.crossings_per_min * targets / false_per_min)
 
 
-def confidence_of(over_idle: float, over_others: float, waited_s: float, targets: int) -> float:
-    """The probability that a command is the one meant: 1 / (1 + false + wrong).
+def confidence_of(
+    over_rival: float, over_others: float, waited_s: float, targets: int, tuning: GateTuning
+) -> float:
+    """The model's probability that a command is the one meant: 1 / (1 + false + wrong).
 
-    `false` is how often background alone would have reached `over_idle` while the gate waited,
-    up to a minute, and `wrong` the odds of the next best target.
+    `false` is how often background alone would have reached `over_rival` while the gate waited,
+    up to a minute, and `wrong` = exp(−over_others) is the odds of the next best target.
     """
-    false = CROSSINGS_PER_MIN * targets * math.exp(-over_idle) * min(waited_s / 60, 1)
+    false = tuning.crossings_per_min * targets * math.exp(-over_rival) * min(waited_s / 60, 1)
     return 1 / (1 + false + math.exp(-over_others))
 
 
-def budget_offsets(strength_db: Floats) -> Floats:
-    """What to add to each target's threshold so that the weak get more of the same budget.
+def budget_offsets(strength_db: Floats, tuning: GateTuning) -> Floats:
+    """Threshold offsets (targets,), in nats, that share the budget inversely to strength.
 
-    A strong target makes up the difference in a moment; a weak one might never get there.
+    The mean of exp(−offset) is 1, so the total false rate is unchanged. A strong target makes up
+    the difference in a moment; a weak one might never reach an equal threshold.
     """
-    need = 10 ** (-np.maximum(strength_db, strength_db.max() - 10) / 10)
-    return np.log(need.mean() / need)
+    share = 10 ** (-np.maximum(strength_db, strength_db.max() - tuning.strength_range_db) / 10)
+    return np.log(share.mean() / share)
+
+
+@dataclass
+class _HeldGaze:
+    """A gaze that has had its command, and has not yet ended."""
+
+    target: int
+    press: Command | None  # in hold-to-repeat: the command that awaits its release
+    repeat_at_s: float
+    confirmed: bool = False  # it has shown that it is no single line of interference
+    unsupported_steps: int = 0  # since there was new evidence for it
+
+
+class _EndedGaze(NamedTuple):
+    """The last gaze, whose evidence must not fire its target again."""
+
+    target: int
+    usable_steps: int  # the gate's count when it ended
 
 
 class Gate:
-    """Fires when, over some span, one target beats idle and every other target.
+    """Fires when, over some span, one target beats its rival and every other target.
 
-    `caution` is added to every target's threshold, or to each one's.
+    `lengths` are the spans' in steps. `threshold_offset`, in nats, is added to every target's
+    threshold, or to each one's. With `repeat_s` above 0, a held gaze repeats, and is released.
     """
 
     def __init__(
-        self, labels: tuple[str, ...], lengths: Ints, caution: Floats | float = 0.0
+        self,
+        labels: tuple[str, ...],
+        lengths: Ints,
+        tuning: Tuning,
+        threshold_offset: Floats | float = 0.0,
     ) -> None:
         self.budget_per_min = DEFAULT_BUDGET_PER_MIN
         self.repeat_s = 0.0
         self.armed = True
-        self._labels = labels
-        self._lengths = lengths.tolist()
-        self._caution = caution
-        self._lately = int(lengths.searchsorted(LATELY_STEPS))
-        self._brief = int(lengths.searchsorted(SHORTEST_STEPS))
+        self._labels, self._lengths = labels, lengths.tolist()
+        self._tuning, self._interference = tuning.gate, tuning.interference
+        self._threshold_offset = threshold_offset
+        # Indices of spans.
+        self._shortest = int(lengths.searchsorted(tuning.gate.shortest_steps))
+        self._recent = int(lengths.searchsorted(tuning.gate.recent_steps))
         self._longest = int(lengths.searchsorted(USUAL_LONGEST))
-        self._unlike_a_line = False  # whether the held gaze has shown itself to be no interference
-        self._unsupported = 0  # steps since there was new evidence for it
-        self._fresh = 0  # steps that no earlier decision has used
-        self._waited = 0  # steps since the last command or restart
-        self._quiet = 0  # steps since an artefact
-        self._held: int | None = None  # the target whose gaze has had its command
-        self._left: tuple[int, int] | None = None  # the last one held, and `_fresh` at its end
-        self._press: Command | None = None  # awaits its release
-        self._repeat_at_s = 0.0
+        self._usable_steps = 0  # the latest steps, which belong to no earlier gaze
+        self._waited_steps = 0  # since the last command or restart
+        self._valid_steps = 0  # since the last artefact or gap
+        self._held: _HeldGaze | None = None
+        self._ended: _EndedGaze | None = None
 
-    def restart(self) -> None:
-        """Forget the evidence so far, and the gaze."""
-        self._fresh, self._waited, self._held, self._left = 0, 0, None, None
+    def restart(self, time_s: float) -> list[Command]:
+        """Forget the evidence so far, and the gaze. Gives the release of a hold, if any."""
+        released = self.release(time_s)
+        self._usable_steps, self._waited_steps, self._held, self._ended = 0, 0, None, None
+        return released
 
-    def wait(self, steps: int) -> None:
+    def ignore(self, steps: int) -> None:
         """Use no evidence from the next steps, unless the flicker starts or the gate restarts."""
-        self._fresh = -steps
+        self._usable_steps = -steps
 
     def release(self, time_s: float) -> list[Command]:
         """End a hold-to-repeat, if one is under way."""
-        press, self._press = self._press, None
-        return [Command(time_s, press.label, press.confidence, "release")] if press else []
+        if not self._held or not self._held.press:
+            return []
+        press, self._held.press = self._held.press, None
+        return [Command(time_s, press.label, press.confidence, "release")]
 
     def feed(self, time_s: Floats, evidence: Evidence) -> tuple[Floats, list[Command]]:
-        """Each step's progress (steps, targets), and the commands."""
-        threshold = threshold_of(AIM * self.budget_per_min, len(self._labels)) + self._caution
-        threshold = np.maximum(threshold, LEAST_THRESHOLD)
-        targets = evidence.targets
-        over_idle = targets - evidence.rhythm
-        # Another target's gaze may have begun later in the span, so its shorter spans count too.
-        others = np.maximum(targets, np.maximum.accumulate(np.minimum(targets, over_idle), axis=1))
-        over_others = targets - _best_other(others)
-        ripeness = np.minimum(over_idle / threshold, over_others / OVER_OTHERS)
-        ripeness[:, : self._brief] = 0
-        ripeness *= targets[:, self._lately, None] > -FADED  # and the gaze must not have left since
-        progress = np.zeros((len(time_s), len(self._labels)))
+        """Each step's progress (steps, targets), which is the statistic in 0 to 1, and commands."""
+        tuning, targets = self._tuning, len(self._labels)
+        threshold = threshold_of(tuning.budget_share * self.budget_per_min, targets, tuning)
+        threshold = np.maximum(threshold + self._threshold_offset, tuning.least_threshold_nats)
+        over_rival = evidence.over_rival
+        over_others = _over_others(evidence.targets, over_rival)
+        statistic = np.minimum(over_rival / threshold, over_others / tuning.margin_nats)
+        statistic[:, : self._shortest] = 0
+        statistic *= evidence.targets[:, self._recent, None] > -tuning.faded_nats  # not since left
+
+        progress = np.zeros((len(time_s), targets))
         commands: list[Command] = []
         for step, now_s in enumerate(time_s.tolist()):
             if evidence.onset[step]:
-                self.restart()
-            self._fresh += 1
-            self._waited += 1
-            self._quiet = self._quiet + 1 if evidence.valid[step] else 0
-            steering = self._held if self.repeat_s else None
-            if steering is not None and not self._supported(steering, evidence, step):
-                commands += self.release(now_s)
-            if self._held is not None and self._ended(self._held, targets[step]):
-                self._left, self._held = (self._held, self._fresh), None
-            if self._held is not None and self._lasts(self._held, targets[step, self._brief]):
-                self._fresh = 0
-            if self._held is None or not self._quiet:
-                commands += self.release(now_s)
-            spans = max(bisect_right(self._lengths, self._fresh), 1)
-            if not self.armed or self._quiet <= QUIET_STEPS:
+                commands += self.restart(now_s)
+            self._usable_steps += 1
+            self._waited_steps += 1
+            self._valid_steps = self._valid_steps + 1 if evidence.valid[step] else 0
+            if self._held:
+                commands += self._follow_gaze(self._held, evidence, step, now_s)
+            if not self.armed or self._valid_steps <= tuning.after_artefact_steps:
                 continue
-            ripe = ripeness[step, :spans]
-            if self._held is not None:  # another target must also be sure to have displaced it
-                over_held = targets[step, :spans] - targets[step, :spans, self._held, None]
-                ripe = np.minimum(ripe, over_held / threshold)
-            elif self._left:  # the gaze that has ended cannot fire again
-                ripe[bisect_right(self._lengths, self._fresh - self._left[1]) :, self._left[0]] = 0
-            ripe.max(axis=0, out=progress[step], initial=0)
-            span, target = divmod(int(ripe.argmax()), len(self._labels))
-            if ripe[span, target] >= 1:
+            eligible = self._eligible(statistic[step], evidence.targets[step], threshold)
+            eligible.max(axis=0, out=progress[step], initial=0)
+            span, target = divmod(int(eligible.argmax()), targets)
+            if eligible[span, target] >= 1:
                 at = step, span, target
-                waited_s = self._waited * STEP_S
-                sure = confidence_of(over_idle[at], over_others[at], waited_s, len(self._labels))
-                commands += self.release(now_s)
-                commands.append(self._fire(now_s, target, sure))
-            elif self._press and now_s >= self._repeat_at_s - 1e-9:
-                self._repeat_at_s = now_s + self.repeat_s
-                commands.append(Command(now_s, self._press.label, self._press.confidence, "repeat"))
+                commands += self._fire(now_s, target, over_rival[at], over_others[at])
+            elif (held := self._held) and held.press and now_s >= held.repeat_at_s - 1e-9:
+                held.repeat_at_s = now_s + self.repeat_s
+                commands.append(Command(now_s, held.press.label, held.press.confidence, "repeat"))
         return np.minimum(progress, 1), commands
 
-    def _fire(self, time_s: float, target: int, confidence: float) -> Command:
+    def _spans_within(self, steps: int) -> int:
+        """How many of the spans are no longer than `steps`."""
+        return bisect_right(self._lengths, steps)
+
+    def _eligible(self, statistic: Floats, targets: Floats, threshold: Floats) -> Floats:
+        """One step's `statistic` (spans, targets), less what belongs to an earlier gaze."""
+        spans = max(self._spans_within(self._usable_steps), 1)
+        statistic = statistic[:spans]
+        if self._held:  # another target must beat the held one by the whole threshold
+            over_held = targets[:spans] - targets[:spans, self._held.target, None]
+            return np.minimum(statistic, over_held / threshold)
+        if self._ended:
+            since_end = self._spans_within(self._usable_steps - self._ended.usable_steps)
+            statistic[since_end:, self._ended.target] = 0
+        return statistic
+
+    def _fire(
+        self, time_s: float, target: int, over_rival: float, over_others: float
+    ) -> list[Command]:
+        """Release any hold, give the target's command, and hold its gaze."""
+        waited_s, targets = self._waited_steps * STEP_S, len(self._labels)
+        confidence = confidence_of(over_rival, over_others, waited_s, targets, self._tuning)
         command = Command(time_s, self._labels[target], confidence)
-        self._held, self._fresh, self._waited = target, 0, 0
-        self._unlike_a_line, self._unsupported = False, 0
-        self._press, self._repeat_at_s = command if self.repeat_s else None, time_s + self.repeat_s
-        return command
+        released = self.release(time_s)
+        self._held = _HeldGaze(target, command if self.repeat_s else None, time_s + self.repeat_s)
+        self._usable_steps = self._waited_steps = 0
+        return [*released, command]
 
-    @staticmethod
-    def _lasts(held: int, lately: Floats) -> bool:
-        """Whether the gaze goes on. Its response resembles its neighbours', who must not use it."""
-        return bool(lately[held] > PRESENT and lately.argmax() == held)
+    def _follow_gaze(
+        self, held: _HeldGaze, evidence: Evidence, step: int, now_s: float
+    ) -> list[Command]:
+        """Update the held gaze by one step. Gives the release, if its hold ends here."""
+        targets, released = evidence.targets[step], []
+        if self.repeat_s and not self._hold_goes_on(held, targets, evidence.over_line[step]):
+            released += self.release(now_s)
+        if self._has_ended(held, targets):
+            released += self.release(now_s)
+            self._ended, self._held = _EndedGaze(held.target, self._usable_steps), None
+            return released
+        latest = targets[self._shortest]
+        if latest[held.target] > self._tuning.present_nats and latest.argmax() == held.target:
+            self._usable_steps = 0  # neighbours have similar responses, and must not use this one
+        return released if self._valid_steps else released + self.release(now_s)
 
-    def _supported(self, held: int, evidence: Evidence, step: int) -> bool:
-        """Whether a hold may go on. One that a single line could explain is never renewed."""
-        targets, over_line = evidence.targets[step], evidence.over_line[step]
-        usual = slice(self._brief, self._longest + 1)
-        self._unlike_a_line |= bool(
-            np.minimum(over_line, targets)[usual, held].max() > UNLIKE_A_LINE
+    def _hold_goes_on(self, held: _HeldGaze, targets: Floats, over_line: Floats) -> bool:
+        """Update a hold's support from one step's evidence (spans, targets). False: release it.
+
+        A hold that a single line could explain is never renewed.
+        """
+        tuning, own = self._tuning, targets[:, held.target]
+        usual = slice(self._shortest, self._longest + 1)
+        held.confirmed |= bool(
+            is_gaze(own[usual], over_line[usual, held.target], self._interference)
         )
-        self._unsupported += 1
-        since = bisect_right(self._lengths, self._unsupported)
-        if self._unlike_a_line and targets[self._brief : since, held].max(initial=0) > PRESENT:
-            self._unsupported = 0
-        against = -targets[self._brief : bisect_right(self._lengths, self._waited), held]
-        return self._unsupported < SUPPORT_STEPS and bool(against.max(initial=0) < RELEASE)
+        held.unsupported_steps += 1
+        new = own[self._shortest : self._spans_within(held.unsupported_steps)]
+        if held.confirmed and new.max(initial=0) > tuning.present_nats:
+            held.unsupported_steps = 0
+        since_command = own[self._shortest : self._spans_within(self._waited_steps)]
+        contradicted = since_command.min(initial=0) <= -tuning.release_nats
+        return held.unsupported_steps < tuning.support_steps and not contradicted
 
-    def _ended(self, held: int, targets: Floats) -> bool:
-        """Whether the gaze has left, from one step's evidence (spans, targets)."""
-        since = min(max(bisect_right(self._lengths, self._fresh), 1), self._longest + 1)
-        if targets[self._brief : since, held].min(initial=0) < -AGAINST:
+    def _has_ended(self, held: _HeldGaze, targets: Floats) -> bool:
+        """Whether the gaze has left its target, from one step's evidence (spans, targets)."""
+        own = targets[:, held.target]
+        spans = min(max(self._spans_within(self._usable_steps), 1), self._longest + 1)
+        if own[self._shortest : spans].min(initial=0) < -self._tuning.end_nats:
             return True
-        if self.repeat_s and self._press is None and self._unlike_a_line:
-            return True  # a hold that an artefact or a lull has ended can start again
-        return since > self._longest and bool(targets[self._longest, held] < -FADED)
+        if self.repeat_s and held.press is None and held.confirmed:
+            return True  # a hold that an artefact or a lull has released can start again
+        # A weak response never gives that much evidence against it, so less will do in the end.
+        return spans > self._longest and bool(own[self._longest] < -self._tuning.faded_nats)
 
 
-def _best_other(evidence: Floats) -> Floats:
-    """For each target on the last axis, the most evidence that any other has."""
-    if evidence.shape[-1] == 1:
-        return np.full_like(evidence, -np.inf)
-    top = np.sort(evidence, axis=-1)
-    return np.where(evidence == top[..., -1:], top[..., -2:-1], top[..., -1:])
+def _over_others(targets: Floats, over_rival: Floats) -> Floats:
+    """Each target's evidence (steps, spans, targets) less the best other target's.
+
+    Another target's gaze may have begun later in the span, so its shorter spans count too.
+    """
+    if targets.shape[-1] == 1:
+        return np.full_like(targets, np.inf)
+    others = np.maximum(targets, np.maximum.accumulate(np.minimum(targets, over_rival), axis=1))
+    ranked = np.sort(others, axis=-1)
+    second, best = ranked[..., -2:-1], ranked[..., -1:]
+    return targets - np.where(others == best, second, best)

@@ -17,8 +17,10 @@ from occipita.core.errors import UserError
 from occipita.decoder.signal import STEP, Signal
 
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
-LARGEST_WEIGHT = 1e6  # trained ones are far smaller, and half of all random bytes are larger
-BATCH = 64  # windows run at once; more fall out of the processor's cache
+LARGEST_WEIGHT = (
+    1e6  # design: trained ones are far smaller, and half of all random bytes are larger
+)
+BATCH = 64  # design: windows run at once; more fall out of the processor's cache
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,8 @@ class NetworkScorer:
         return self._session.run(None, {"eeg": windows})[0][:count]
 
     def feed(self, signal: Signal) -> Floats:
-        eeg = np.concatenate([self._past, self._mended(signal.eeg)], dtype=np.float32)
+        """Log-probabilities (steps, classes) of each step's window; all 0 if it holds a gap."""
+        eeg = np.concatenate([self._past, self._impute(signal.eeg)], dtype=np.float32)
         self._past = eeg[len(signal) :].copy()
         if len(signal) == STEP and not np.isnan(eeg.sum()):  # live, nearly always
             return self.run(eeg[None]).astype(float)
@@ -62,8 +65,8 @@ class NetworkScorer:
             scores[batch] = self.run(eeg[starts[batch, None] + np.arange(self.samples)])
         return scores
 
-    def _mended(self, eeg: Floats) -> Floats:
-        """Guess dead electrodes from the others, in each sample where at least half still work."""
+    def _impute(self, eeg: Floats) -> Floats:
+        """Give dead electrodes their conditional mean, in samples where at least half work."""
         missing = np.isnan(eeg)
         if not missing.any():
             return eeg

@@ -20,19 +20,21 @@ from occipita.decoder.preprocessing.profile_match import ProfileMatch
 from occipita.decoder.profile import Profile
 from occipita.decoder.signal import STEP, STEP_S, Scorer
 from occipita.decoder.steps import Steps, join_steps
+from occipita.decoder.tuning import DEFAULT_TUNING, Tuning
 from occipita.paradigm import Paradigm
 from occipita.paradigm.events import frames_of
+from occipita.paradigm.waveform import describe_waveforms
 from occipita.system.progress import Progress, silent
 
-REPLAY_BLOCK_S = 10.0
-OPENING_STEPS = 50  # of a recording made under lights already on, where a gaze is not yet a choice
-DOUBT_AFTER_RECONNECTION = 0.9
+REPLAY_BLOCK_S = 10.0  # design: fed at a time; it changes no result
+SAMPLES_PER_CYCLE = 2.2  # physics: the Nyquist limit, with room for the anti-aliasing filter
 
 
 class Pipeline:
     """Causal, and with no thread or clock: how samples are cut into calls changes nothing.
 
     With no profile it decodes uncalibrated. A `scorer` takes the profile's network's place.
+    `tuning` holds every tuned constant, and a session stores it.
     """
 
     def __init__(
@@ -43,27 +45,32 @@ class Pipeline:
         profile: Profile | None = None,
         decoder: str = "fused",
         scorer: Scorer | None = None,
+        tuning: Tuning = DEFAULT_TUNING,
     ) -> None:
-        if rate_hz < 2.2 * max(paradigm.hz):
+        fastest_hz = max(waveform.cycles_per_s for waveform in paradigm.waveforms)
+        if rate_hz < SAMPLES_PER_CYCLE * fastest_hz:
             raise UserError(
-                f"EEG sampled at {rate_hz:g} Hz cannot hold a response at {max(paradigm.hz):g} Hz. "
+                f"EEG sampled at {rate_hz:g} Hz cannot hold a response at {fastest_hz:g} Hz. "
                 "Raise the amplifier's rate, or choose a paradigm with lower frequencies."
             )
-        self.provider = "NumPy"
+        self.tuning, self.provider = tuning, "NumPy"
         if profile is None or scorer is not None:
-            self._fusion = Fusion(EvidenceScorer(EvidenceModel(paradigm), rate_hz), scorer, 1.0)
+            uncalibrated = EvidenceScorer(EvidenceModel(paradigm), tuning, rate_hz)
+            self._fusion = Fusion(uncalibrated, scorer, 1.0)
         else:
-            self._fusion, self.provider = scorer_of(profile, decoder, paradigm, rate_hz)
+            self._fusion, self.provider = scorer_of(profile, decoder, paradigm, rate_hz, tuning)
             paradigm = self._fusion.evidence.paradigm
-        caution = profile.caution_for(decoder, paradigm) if profile else 0.0
+        offsets = profile.target_offsets(decoder, paradigm, tuning.gate) if profile else 0.0
         model, match = self._fusion.evidence.model, None
         self._notices = [self._fusion.evidence.notices]  # each stage adds to its own
-        if model.covariance is not None and model.use is not None:
-            match = ProfileMatch(model.covariance, model.use, paradigm.channels)
+        if model.covariance is not None and model.good_channels is not None:
+            match = ProfileMatch(
+                model.covariance, model.good_channels, paradigm.channels, tuning.match
+            )
             self._notices.append(match.notices)
-        self._front = Preprocessor(paradigm, channels, rate_hz, match)
-        self._gate = Gate(paradigm.labels, self._fusion.evidence.lengths, caution)
-        self._gate.wait(OPENING_STEPS)
+        self._preprocessor = Preprocessor(paradigm, channels, rate_hz, match, tuning.units)
+        self._gate = Gate(paradigm.labels, self._fusion.evidence.lengths, tuning, offsets)
+        self._gate.ignore(tuning.gate.opening_steps)
         self._rate_hz = rate_hz
         self._samples = self._steps = self._skip_to = 0
         self._pending: list[Command] = []
@@ -76,19 +83,18 @@ class Pipeline:
 
     def show(self, frames: Frames, fed_s: Floats | None = None) -> None:
         """Take frames, in order. A replay says when the live pipeline was given each."""
-        self._front.light.add(frames, self.time_s if fed_s is None else fed_s)
+        self._preprocessor.light.add(frames, self.time_s if fed_s is None else fed_s)
 
     def control(self, control: Control) -> None:
         """Act on a control now. A release that it causes comes out of the next `feed`."""
         match control.kind:
             case "arm" | "disarm":
                 self._gate.armed = control.kind == "arm"
-                self._gate.restart()
-                self._pending += self._gate.release(self.time_s)
+                self._pending += self._gate.restart(self.time_s)
             case "skip":
                 self._skip_to = self._samples + round(control.value * self._rate_hz)
             case "reconnect":
-                self._fusion.evidence.latency.doubt(DOUBT_AFTER_RECONNECTION)
+                self._fusion.evidence.latency.allow_jump(self.tuning.latency.jump_on_reconnection)
             case "budget":
                 self._gate.budget_per_min = control.value
             case "repeat":
@@ -101,7 +107,7 @@ class Pipeline:
             skipped = np.arange(len(samples)) < self._skip_to - self._samples
             samples = np.where(skipped[:, None], np.nan, samples)
         self._samples += len(samples)
-        signal = self._front.feed(samples)
+        signal = self._preprocessor.feed(samples)
         commands, self._pending = self._pending, []
         if not len(signal):
             none, flags = np.empty((0, self._targets + 1)), np.empty(0, bool)
@@ -109,7 +115,7 @@ class Pipeline:
 
         first, self._steps = self._steps, self._steps + len(signal) // STEP
         time_s = np.arange(first + 1, self._steps + 1) / (1 / STEP_S)
-        scores, evidence = self._fusion.weigh(signal)
+        scores, evidence = self._fusion.score(signal)
         progress, fired = self._gate.feed(time_s, evidence)
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
         probability = odds / odds.sum(axis=1, keepdims=True)
@@ -128,7 +134,11 @@ class Pipeline:
 
 
 def scorer_of(
-    profile: Profile, decoder: str, paradigm: Paradigm | None = None, rate_hz: float = math.inf
+    profile: Profile,
+    decoder: str,
+    paradigm: Paradigm | None = None,
+    rate_hz: float = math.inf,
+    tuning: Tuning = DEFAULT_TUNING,
 ) -> tuple[Fusion, str]:
     """A new scorer for `paradigm`'s targets (or all the profile's), and where its network runs."""
     if decoder not in profile.decoders:
@@ -137,18 +147,17 @@ def scorer_of(
             "Choose that, or calibrate with the default decoder, which serves all three."
         )
     paradigm = paradigm or profile.paradigm
-    if unknown := [f"{hz:g}" for hz in paradigm.hz if hz not in profile.paradigm.hz]:
+    if unknown := paradigm.match(profile.paradigm).missing_waveforms:
         raise UserError(
-            f"The profile was not calibrated for {', '.join(unknown)} Hz. Use its own paradigm, "
-            "or calibrate with this one."
+            f"The profile was not calibrated for {describe_waveforms(unknown)}. Use its own "
+            "paradigm, or calibrate with this one."
         )
-    evidence = EvidenceScorer(profile.evidence.select(paradigm), rate_hz)
+    evidence = EvidenceScorer(profile.evidence.select(paradigm), tuning, rate_hz)
     if decoder == "evidence" or profile.network is None:
         return Fusion(evidence), "NumPy"
     network = NetworkScorer(profile.network)
-    columns = [*(profile.network_hz.index(hz) for hz in paradigm.hz), len(profile.network_hz)]
     share = 1.0 if decoder == "network" else profile.network_share
-    return Fusion(evidence, network, share, columns), network.provider
+    return Fusion(evidence, network, share, profile.network_columns(paradigm)), network.provider
 
 
 def replay(
@@ -159,13 +168,14 @@ def replay(
     controls: Sequence[Control] = (),
     progress: Progress = silent,
     scorer: Scorer | None = None,
+    tuning: Tuning = DEFAULT_TUNING,
 ) -> tuple[Steps, str]:
     """Feed a recording as it was fed live. Gives its steps, and the provider that was used.
 
     `controls` take the place of the recording's own of the same kinds.
     """
     rate_hz, count = recording.rate_hz, len(recording.eeg)
-    pipeline = Pipeline(paradigm, recording.channels, rate_hz, profile, decoder, scorer)
+    pipeline = Pipeline(paradigm, recording.channels, rate_hz, profile, decoder, scorer, tuning)
     if (frames := frames_of(recording, paradigm)) is not None:
         pipeline.show(frames, recording.frames_fed_s)
     replaced = {control.kind for control in controls}

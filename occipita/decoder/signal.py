@@ -5,10 +5,10 @@ from typing import Protocol
 
 from occipita.core.arrays import Floats
 
-RATE_HZ = 250.0
-STEP = 10  # samples between windows
+RATE_HZ = 250.0  # design: every amplifier is resampled to this
+STEP = 10  # design: samples between windows
 STEP_S = STEP / RATE_HZ
-LATENCY_S = 0.14  # from a change of light or gaze to a settled response
+LATENCY_S = 0.14  # physiology: from a change of light or gaze to a settled response
 
 
 @dataclass(frozen=True)

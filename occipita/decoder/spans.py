@@ -5,9 +5,10 @@ import numpy as np
 from occipita.core.arrays import Floats, Ints
 from occipita.decoder.signal import STEP_S
 
+# Design: a span is the last so many steps, and the model adapts after each block.
 LENGTHS = (4, 7, 10, 14, 19, 25, 33, 44, 60, 80, 110, 150, 190)  # steps: 0.16 to 7.6 s
 USUAL_LONGEST = 110  # steps; only a response too weak to show in that time uses longer spans
-BLOCK = 25  # the most steps that a stage handles at once
+BLOCK = 25  # steps in one second, and the most that a stage handles at once
 _RUNNING = np.tri(BLOCK)  # a cumulative sum, which NumPy's own takes column by column
 
 
@@ -18,7 +19,9 @@ def span_lengths(window_s: float) -> tuple[Ints, int]:
     return np.array(lengths), lengths.index(window)
 
 
-class Spans:
+class SpanSums:
+    """Moving sums of `width` columns over each of `lengths` steps, with zeros before the start."""
+
     def __init__(self, lengths: Ints, width: int) -> None:
         size = lengths[-1] + BLOCK + 1
         self._totals = np.zeros((size, width))  # a ring of running totals

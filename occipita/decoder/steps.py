@@ -34,6 +34,7 @@ class Steps:
 
 
 def join_steps(parts: Sequence[Steps]) -> Steps:
+    """The outputs of consecutive calls, as if from one. There must be at least one."""
     return Steps(
         np.concatenate([part.time_s for part in parts]),
         np.concatenate([part.probability for part in parts]),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 
-SLOW_S = 3.0  # the longest gaze that is expected to give a command
+SLOW_S = 3.0  # design: the longest gaze that is expected to give a command
 
 
 class GazeCounts(NamedTuple):
@@ -18,6 +18,7 @@ class GazeCounts(NamedTuple):
 
     @property
     def total(self) -> int:
+        """Every held-out gaze, with a command or without."""
         return sum(self)
 
 

@@ -88,7 +88,7 @@ def test_whitened_eeg_is_white_however_it_was_coloured_and_mixed(seed):
 
 def test_a_whitener_ignores_the_channels_that_it_does_not_use():
     eeg = noise(20)
-    whitener = whitener_of(lagged_covariance([eeg]), np.arange(8) != 3)
+    whitener = whitener_of(lagged_covariance([eeg]), np.arange(8) != 3, loading=0.003)
     spoiled = eeg.copy()
     spoiled[:, 3] = 1e6
     np.testing.assert_array_equal(whitener.apply(spoiled), whitener.apply(eeg))

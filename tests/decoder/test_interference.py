@@ -2,12 +2,10 @@
 
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
 from benchmarks.interference import holds_in
 from occipita.core.recording import Cue
-from occipita.decoder.gate import confidence_of
 from occipita.decoder.pipeline import replay
 from occipita.evaluation.online import judge
 from occipita.paradigm import parse_paradigm
@@ -67,10 +65,3 @@ def test_a_true_hold_of_twenty_seconds_is_not_cut(paradigm, profile, timed):
     recording = simulate_recording(paradigm, [Cue(3, 23, "9Hz")], 26, seed=1)
     (hold,) = holds_in(recording, paradigm, profile, timed)
     assert hold.start_s < 6 and 23 < hold.stop_s < 25
-
-
-def test_confidence_is_the_odds_against_background_and_the_next_target():
-    # In 30 s, one of two targets' evidence passes ln 35 about 35 · 2 · (1 / 35) / 2 = 1 time.
-    assert confidence_of(np.log(35), np.inf, 30, 2) == pytest.approx(1 / 2)
-    assert confidence_of(np.inf, np.log(99), 30, 2) == pytest.approx(0.99)
-    assert confidence_of(5, 6, 600, 6) == confidence_of(5, 6, 60, 6) < 0.5

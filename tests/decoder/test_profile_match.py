@@ -9,6 +9,7 @@ from occipita.calibration.calibrate import calibrate
 from occipita.core.recording import Event, Recording
 from occipita.decoder.evidence.latency import OFFSETS_S, LatencyFilter
 from occipita.decoder.pipeline import replay
+from occipita.decoder.tuning import Tuning
 from occipita.evaluation.online import judge
 from occipita.paradigm import parse_paradigm
 from occipita.simulation.sessions import Faults, random_cues, simulate_recording
@@ -78,14 +79,14 @@ def test_one_electrode_with_a_weak_steady_response_gives_commands():
     assert all(c.label == paradigm.classes[int((c.time_s - 1) // 8) % 3] for c in commands)
 
 
-def test_a_latency_a_whole_cycle_away_does_not_hold_the_belief():
+def test_a_latency_a_whole_cycle_away_does_not_hold_the_posterior():
     """At 11 Hz, an offset of one period fits as well as none."""
-    latency = LatencyFilter(1)
-    latency._belief[:] *= np.abs(OFFSETS_S + 1 / 11) < 0.004
-    latency._belief += 0.1 * LatencyFilter(1)._belief * latency._belief.sum()
-    latency._belief /= latency._belief.sum()
+    latency = LatencyFilter(1, Tuning())
+    latency._posterior[:] *= np.abs(OFFSETS_S + 1 / 11) < 0.004
+    latency._posterior += 0.1 * LatencyFilter(1, Tuning())._posterior * latency._posterior.sum()
+    latency._posterior /= latency._posterior.sum()
     response = 0.3 * np.sin(2 * np.pi * 11 * np.arange(250) / 250)[:, None]
     for _ in range(90):
         shifted = 0.3 * np.sin(2 * np.pi * 11 * (np.arange(250) / 250 - latency.offset_s))
-        latency.learn(response, shifted[None, :, None], np.ones(250), 0.0)
+        latency.update(response, shifted[None, :, None], np.ones(250), 0.0)
     assert abs(latency.offset_s) < 0.004 and latency.lock > 0.9

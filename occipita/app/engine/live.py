@@ -83,6 +83,7 @@ def run_live(context: EngineContext, request: Live) -> Finished:
             kind=kind,
             decoder=request.decoder,
             paradigm_name=paradigm_name,
+            tuning=pipeline.tuning.model_dump(mode="json"),
             profile=request.profile and "profile",  # the copy beside it
         )
         control = ControlLoop(ui, display, inputs, pipeline, dispatcher, results, request)

@@ -11,133 +11,148 @@ from scipy.linalg import solveh_banded
 from occipita.calibration.evidence.timing import USUAL_LATENCY_S
 from occipita.calibration.evidence.white_trials import WhiteTrial
 from occipita.core.arrays import Bools, Floats
-from occipita.decoder.evidence.response import FEATURES, LAGS, LEAST_DELAY_S, Drive
+from occipita.decoder.evidence.response import FEATURES, LAGS, LEAST_DELAY_S, LightFeatures
 from occipita.decoder.evidence.whiten import Whitener
 from occipita.decoder.signal import RATE_HZ, STEP
+from occipita.decoder.tuning import FitTuning
 from occipita.paradigm import Paradigm
-
-COMPONENTS = 5  # spatial
-SHARPNESS = (4.0, 12.0, 40.0)  # of the response's envelope in time; the trials choose
-OWN_SHARE = 0.1  # of the variance that is a target's own, before the trials are seen
-PRIOR_WEIGHT = 1.5  # in settled weights, by which a feature's variance keeps to the others'
-ROUNDS = 3  # of estimating the variances
-PRIOR_WIDTH = 2.0  # a component's prior variance, over the power that a rough fit found in it
 
 
 class Regression(NamedTuple):
+    """The posterior mean of each target's weights, shared and own together."""
+
     weights: Floats  # (targets, size, outputs)
-    variance: Floats  # (2, size): what the shared and the own weights turned out to need
-    log_evidence: float
+    variance: Floats  # (2, size): re-estimated, for the shared weights and the own ones
+    log_evidence: float  # the log marginal likelihood, against noise alone
 
 
 class KernelFit:
-    """Holds the light's statistics, which do not change when the whitener does."""
+    """Fits the kernels. It keeps the light's Gram matrices, which no whitener changes."""
 
     def __init__(
-        self, trials: Sequence[WhiteTrial], paradigm: Paradigm, delay_s: float, drift: float
+        self,
+        trials: Sequence[WhiteTrial],
+        paradigm: Paradigm,
+        delay_s: float,
+        drift: float,
+        tuning: FitTuning,
     ) -> None:
-        self._highest_hz = min(max(58.0, 2.1 * max(paradigm.hz)), 85.0)
-        self._drives = [_drive(trial, paradigm, delay_s, drift) for trial in trials]
+        self._tuning = tuning
+        fastest_hz = max(waveform.cycles_per_s for waveform in paradigm.waveforms)
+        wanted_hz = tuning.kernel_harmonics * fastest_hz
+        self._highest_hz = float(np.clip(wanted_hz, *tuning.kernel_highest_hz))
+        self._designs = [_design_matrix(trial, paradigm, delay_s, drift) for trial in trials]
         self._labels = [trial.label for trial in trials]
         self._gram = np.zeros((len(paradigm.targets), LAGS * FEATURES, LAGS * FEATURES), np.float32)
         self._weights = [np.repeat(trial.weight, STEP)[:, None] for trial in trials]
-        for label, drive, weight in zip(self._labels, self._drives, self._weights, strict=True):
-            weighted = drive * np.sqrt(weight, dtype=np.float32)
+        for label, design, weight in zip(self._labels, self._designs, self._weights, strict=True):
+            weighted = design * np.sqrt(weight, dtype=np.float32)
             self._gram[label] += weighted.T @ weighted
 
     def responses(self, kernels: Floats) -> list[Floats]:
         """Each trial's expected response (n, channels)."""
-        return [d @ kernels[label] for d, label in zip(self._drives, self._labels, strict=True)]
+        return [d @ kernels[label] for d, label in zip(self._designs, self._labels, strict=True)]
 
     def kernels(
-        self, trials: Sequence[WhiteTrial], whitener: Whitener, use: Bools, rough: bool = False
+        self, trials: Sequence[WhiteTrial], whitener: Whitener, good: Bools, rough: bool = False
     ) -> Floats:
-        """(targets, lags · features, channels), in microvolts."""
-        cross = np.zeros((*self._gram.shape[:2], len(use)))
-        for trial, drive, weight in zip(trials, self._drives, self._weights, strict=True):
-            cross[trial.label] += drive.T @ (weight * trial.eeg.reshape(len(drive), -1))
-        basis, gram = self._problem(SHARPNESS[0])
-        weights = _regress(gram, basis.T @ cross, _flat(0.01, gram)).weights
+        """The kernels (targets, lags · features, channels), in microvolts.
+
+        A `rough` fit is one regression with a fixed prior. The full one fits the leading spatial
+        components in turn, with empirical Bayes variances.
+        """
+        tuning, pseudo_count = self._tuning, self._tuning.hyperprior_weights
+        cross = np.zeros((*self._gram.shape[:2], len(good)))
+        for trial, design, weight in zip(trials, self._designs, self._weights, strict=True):
+            cross[trial.label] += design.T @ (weight * trial.eeg.reshape(len(design), -1))
+        basis, gram = self._in_basis(tuning.sharpness[0])
+        prior = _uniform_prior(tuning.rough_variance, gram, tuning)
+        weights = regress(gram, basis.T @ cross, prior, pseudo_count).weights
         if not rough:
             # The strongest spatial components get the widest priors, and the first picks the basis.
             power, axes = np.linalg.eigh((weights.mT @ gram @ weights).sum(axis=0))
-            power = PRIOR_WIDTH * np.maximum(power[::-1], 1e-6) / np.trace(gram.sum(axis=0))
-            axes = axes[:, ::-1][:, :COMPONENTS]
+            power = tuning.prior_width * np.maximum(power[::-1], 1e-6) / np.trace(gram.sum(axis=0))
+            axes = axes[:, ::-1][:, : tuning.components]
 
             def component(index: int, basis: Floats, gram: Floats) -> Regression:
                 along = basis.T @ (cross @ axes[:, [index]])
-                fit = _regress(gram, along, _flat(power[index], gram))
-                for _ in range(ROUNDS):
-                    fit = _regress(gram, along, fit.variance)
+                fit = regress(gram, along, _uniform_prior(power[index], gram, tuning), pseudo_count)
+                for _ in range(tuning.rounds):
+                    fit = regress(gram, along, fit.variance, pseudo_count)
                 return fit
 
-            tried = [(component(0, *p), p) for p in map(self._problem, SHARPNESS)]
+            tried = [(component(0, *p), p) for p in map(self._in_basis, tuning.sharpness)]
             first, (basis, gram) = max(tried, key=lambda one: one[0].log_evidence)
             fits = [first, *(component(index, basis, gram) for index in range(1, axes.shape[1]))]
             weights = np.concatenate([fit.weights for fit in fits], axis=2) @ axes.T
         white = (basis @ weights).reshape(len(gram), LAGS, FEATURES, -1)
-        return _colour(white, whitener, use).reshape(cross.shape).astype(np.float32)
+        return _unwhiten(white, whitener, good).reshape(cross.shape).astype(np.float32)
 
-    def _problem(self, sharpness: float) -> tuple[Floats, Floats]:
-        basis = _basis(self._highest_hz, sharpness)
+    def _in_basis(self, sharpness: float) -> tuple[Floats, Floats]:
+        basis = _basis(self._highest_hz, sharpness, self._tuning)
         return basis, (basis.T @ self._gram @ basis).astype(float)
 
 
-def _drive(white: WhiteTrial, paradigm: Paradigm, delay_s: float, drift: float) -> Floats:
+def _design_matrix(white: WhiteTrial, paradigm: Paradigm, delay_s: float, drift: float) -> Floats:
     """The cued target's recent features (n, lags · features), from the cue on."""
     signal, label = white.trial.signal, white.label
-    alone = Drive(paradigm.model_copy(update={"targets": paradigm.targets[label : label + 1]}))
+    alone = LightFeatures(
+        paradigm.model_copy(update={"targets": paradigm.targets[label : label + 1]})
+    )
     delays_s = delay_s + drift * np.fmax(signal.age_s, 0)
-    drive = alone.feed(signal.light[:, [label]], signal.age_s, delays_s)
-    return drive[0, white.trial.lead :].astype(np.float32)
+    design = alone.feed(signal.light[:, [label]], signal.age_s, delays_s)
+    return design[0, white.trial.lead :].astype(np.float32)
 
 
 @cache
-def _basis(highest_hz: float, sharpness: float) -> Floats:
+def _basis(highest_hz: float, sharpness: float, tuning: FitTuning) -> Floats:
     """Kernels (lags · features, size) whose random mixes are band-limited, brief, and sum to 0."""
     lag = (np.arange(LAGS)[::-1] / RATE_HZ + LEAST_DELAY_S) / USUAL_LATENCY_S
     envelope = (lag * np.exp(1 - lag)) ** sharpness
     apart_s = (np.arange(LAGS)[:, None] - np.arange(LAGS)) / RATE_HZ
-    band = highest_hz * np.sinc(2 * highest_hz * apart_s) - 3 * np.sinc(2 * 3 * apart_s)
+    low, high = (hz * np.sinc(2 * hz * apart_s) for hz in (tuning.kernel_lowest_hz, highest_hz))
+    band = high - low
     centre = np.eye(LAGS) - envelope[:, None] / envelope.sum()
     power, axes = np.linalg.eigh(centre @ (band * np.outer(envelope, envelope)) @ centre.T)
-    kept = power > 0.005 * power[-1]
+    kept = power > tuning.least_basis_power * power[-1]
     one = axes[:, kept] * np.sqrt(power[kept] / power.sum())
     return np.kron(one, np.eye(FEATURES)).astype(np.float32)
 
 
-def _flat(variance: float, gram: Floats) -> Floats:
-    return np.outer([variance, OWN_SHARE * variance], np.ones(gram.shape[1]))
+def _uniform_prior(variance: float, gram: Floats, tuning: FitTuning) -> Floats:
+    return np.outer([variance, tuning.own_share * variance], np.ones(gram.shape[1]))
 
 
-def _regress(gram: Floats, cross: Floats, variance: Floats) -> Regression:
-    """Bayesian regression on weights that all targets share plus each one's own.
+def regress(gram: Floats, cross: Floats, variance: Floats, pseudo_count: float) -> Regression:
+    """Bayesian regression yₖ = Xₖ(w + wₖ) + unit noise, with w shared and wₖ target k's own.
 
-    The variances are estimated anew for each feature, by MacKay's rule.
+    `gram` (targets, size, size) is XₖᵀXₖ, `cross` (targets, size, outputs) is Xₖᵀyₖ, and `variance`
+    (2, size) is the prior's for w and wₖ. It is estimated anew for each feature by MacKay's rule,
+    Σw² over the effective number of weights, with `pseudo_count` more at the mean variance.
     """
     own_precision = gram + np.diag(1 / variance[1])
-    own_doubt = np.linalg.inv(own_precision)
-    kept = own_doubt / variance[1][:, None]  # of a target's data, what its own weights leave
-    precision = (kept @ gram).sum(axis=0) + np.diag(1 / variance[0])
-    doubt = np.linalg.inv(precision)
-    shared = doubt @ (kept @ cross).sum(axis=0)
-    own = own_doubt @ (cross - gram @ shared)
+    own_covariance = np.linalg.inv(own_precision)
+    unexplained = own_covariance / variance[1][:, None]  # by a target's own weights
+    precision = (unexplained @ gram).sum(axis=0) + np.diag(1 / variance[0])
+    covariance = np.linalg.inv(precision)
+    shared = covariance @ (unexplained @ cross).sum(axis=0)
+    own = own_covariance @ (cross - gram @ shared)
 
     def by_feature(values: Floats) -> Floats:
         return values.reshape(-1, FEATURES).sum(axis=0)
 
-    need = [by_feature(np.square(weights[..., 0])) for weights in (shared, own)]
-    doubts = doubt.diagonal(), own_doubt.diagonal(axis1=1, axis2=2)
-    settled = [by_feature(1 - d / v) for d, v in zip(doubts, variance, strict=True)]
-    usual = variance.mean(axis=1, keepdims=True)
-    needed = (need + PRIOR_WEIGHT * usual) / (np.array(settled) + PRIOR_WEIGHT)
-    spent = np.linalg.slogdet(own_precision * variance[1])[1].sum()
-    spent += np.linalg.slogdet(precision * variance[0])[1]
-    log_evidence = float(np.vdot(shared + own, cross) - spent) / 2
-    return Regression(shared + own, np.tile(needed, len(shared) // FEATURES), log_evidence)
+    squares = [by_feature(np.square(weights[..., 0])) for weights in (shared, own)]
+    posterior_variances = covariance.diagonal(), own_covariance.diagonal(axis1=1, axis2=2)
+    effective = [by_feature(1 - d / v) for d, v in zip(posterior_variances, variance, strict=True)]
+    mean_variance = variance.mean(axis=1, keepdims=True)
+    updated = (squares + pseudo_count * mean_variance) / (np.array(effective) + pseudo_count)
+    complexity = np.linalg.slogdet(own_precision * variance[1])[1].sum()
+    complexity += np.linalg.slogdet(precision * variance[0])[1]
+    log_evidence = float(np.vdot(shared + own, cross) - complexity) / 2
+    return Regression(shared + own, np.tile(updated, len(shared) // FEATURES), log_evidence)
 
 
-def _colour(white: Floats, whitener: Whitener, use: Bools) -> Floats:
+def _unwhiten(white: Floats, whitener: Whitener, good: Bools) -> Floats:
     """The kernels (targets, LAGS, features, channels) that come nearest to `white` once whitened.
 
     In microvolts they stay true when the whitener changes, as it does live.
@@ -150,7 +165,7 @@ def _colour(white: Floats, whitener: Whitener, use: Bools) -> Floats:
     )
     wanted = np.pad(white[:, ::-1], ((0, 0), (0, order), (0, 0), (0, 0)))
     wanted = wanted.transpose(1, 3, 0, 2).reshape(-1, targets * features)
-    normal = whiten.T @ whiten + sparse.diags(np.tile(~use, LAGS).astype(float))
+    normal = whiten.T @ whiten + sparse.diags(np.tile(~good, LAGS).astype(float))
     width = (order + 1) * channels
     bands = np.array([np.pad(normal.diagonal(-below), (0, below)) for below in range(width)])
     raw = solveh_banded(bands, whiten.T @ wanted, lower=True)

@@ -6,44 +6,56 @@ import numpy as np
 
 from occipita.calibration.evidence.white_trials import WhiteTrial
 from occipita.core.arrays import Complexes, Floats
-from occipita.decoder.evidence import lines
+from occipita.decoder.evidence.fourier import HARMONICS, carrier, harmonics_hz, nominal_lines_hz
 from occipita.decoder.evidence.response import LEAST_DELAY_S, MOST_DELAY_S
 from occipita.decoder.signal import STEP, STEP_S
+from occipita.decoder.tuning import FitTuning
 from occipita.paradigm import Paradigm
 
+# Design: the kernels' origin, and the grids that are searched.
 USUAL_LATENCY_S = 0.11  # where the kernels expect the response to peak
-MOST_DRIFT = 0.006
-USUAL_ERROR, MOST_ERROR = 0.003, 0.015  # of a light's frequency
-MOST_LAG = 40  # samples, between two recordings
-CLEAR_EVIDENCE = 12.0  # by which a drift or a lag must beat none
+DELAY_GRID_S = 0.004
+DELAY_HEADROOM_S = 0.12  # left under MOST_DELAY_S, for the latency filter to move in
+DRIFTS_PER_CYCLE = 64  # of the highest line, at the end of the longest flicker
+MOST_DRIFTS = 1000  # on each side of none
+FREQUENCIES = 61  # tried for each target
 
 
-def fit_timing(trials: Sequence[WhiteTrial], paradigm: Paradigm) -> tuple[float, float]:
-    """How much later than usual the response comes, and how much slower the screen ran."""
-    lines_hz = lines.line_hz(np.array(paradigm.hz))
+def fit_timing(
+    trials: Sequence[WhiteTrial], paradigm: Paradigm, tuning: FitTuning
+) -> tuple[float, float]:
+    """The latency beyond the usual, in seconds, and the share by which the screen ran slow.
+
+    The drift maximises the power of the onset-locked Fourier sums, and the latency the agreement
+    of their phases across targets.
+    """
+    lines_hz = nominal_lines_hz(paradigm)
     oldest_s = max(np.nanmax(trial.trial.signal.age_s, initial=1) for trial in trials)
-    count = min(int(MOST_DRIFT * 64 * lines_hz.max() * oldest_s) + 1, 1000)
-    drifts = np.linspace(-MOST_DRIFT, MOST_DRIFT, 2 * count + 1)
+    count = min(
+        int(tuning.most_drift * DRIFTS_PER_CYCLE * lines_hz.max() * oldest_s) + 1, MOST_DRIFTS
+    )
+    drifts = np.linspace(-tuning.most_drift, tuning.most_drift, 2 * count + 1)
     sums = _locked_sums(trials, lines_hz, drifts)
     power = np.square(np.abs(sums)).sum(axis=(0, 1, 3))
-    best = int(power.argmax()) if power.max() > power[count] + CLEAR_EVIDENCE else count
+    best = int(power.argmax()) if power.max() > power[count] + tuning.clear_nats else count
 
-    # A common latency turns each line by its frequency times that latency.
-    delays_s = np.arange(-LEAST_DELAY_S, MOST_DELAY_S - 0.12, 0.004)
-    phase = np.radians([target.phase_deg for target in paradigm.targets])
-    turn = 2 * np.pi * lines_hz[..., None] * (USUAL_LATENCY_S + delays_s)
-    turn -= np.outer(phase, np.arange(1, lines.HARMONICS + 1))[..., None]
-    aligned = np.einsum("khc,khd->dhc", sums[:, :, best], np.exp(1j * turn))
-    agreement = np.square(np.abs(aligned)).sum(axis=(1, 2)) * np.exp(-0.5 * (delays_s / 0.2) ** 2)
+    # A common latency rotates each line by its frequency times that latency.
+    delays_s = np.arange(-LEAST_DELAY_S, MOST_DELAY_S - DELAY_HEADROOM_S, DELAY_GRID_S)
+    phase = np.radians([waveform.phase_deg for waveform in paradigm.waveforms])
+    rotation = 2 * np.pi * lines_hz[..., None] * (USUAL_LATENCY_S + delays_s)
+    rotation -= np.outer(phase, np.arange(1, HARMONICS + 1))[..., None]
+    aligned = np.einsum("khc,khd->dhc", sums[:, :, best], np.exp(1j * rotation))
+    prior = np.exp(-0.5 * (delays_s / tuning.delay_sd_s) ** 2)
+    agreement = np.square(np.abs(aligned)).sum(axis=(1, 2)) * prior
     return float(delays_s[agreement.argmax()]), float(drifts[best])
 
 
-def fit_frequencies(trials: Sequence[WhiteTrial], nominal_hz: Floats) -> Floats:
+def fit_frequencies(trials: Sequence[WhiteTrial], nominal_hz: Floats, tuning: FitTuning) -> Floats:
     """Each target's true frequency, where there are no frames: lights are seldom exact."""
-    errors = np.linspace(-MOST_ERROR, MOST_ERROR, 61)
-    evidence = np.zeros((len(nominal_hz), len(errors))) - 0.5 * (errors / USUAL_ERROR) ** 2
+    errors = np.linspace(-tuning.most_frequency_error, tuning.most_frequency_error, FREQUENCIES)
+    evidence = np.zeros((len(nominal_hz), len(errors))) - 0.5 * (errors / tuning.frequency_sd) ** 2
     for trial in trials:
-        hz = lines.line_hz(nominal_hz)[trial.label]
+        hz = harmonics_hz(nominal_hz)[trial.label]
         amplitudes = trial.amplitudes(hz).transpose(1, 0, 2)
         extra_s = np.outer(errors, np.arange(len(trial.weight)) * STEP_S)
         sums = np.exp(-2j * np.pi * hz[:, None, None] * extra_s) @ amplitudes
@@ -53,16 +65,17 @@ def fit_frequencies(trials: Sequence[WhiteTrial], nominal_hz: Floats) -> Floats:
 
 
 def lag_between(
-    first: Sequence[WhiteTrial], second: Sequence[WhiteTrial], paradigm: Paradigm
+    first: Sequence[WhiteTrial], second: Sequence[WhiteTrial], paradigm: Paradigm, tuning: FitTuning
 ) -> int:
     """How many samples later the responses come in `second`; 0 unless they clearly do."""
-    lines_hz = lines.line_hz(np.array(paradigm.hz))
-    drift = np.array([fit_timing(second, paradigm)[1]])
+    lines_hz = nominal_lines_hz(paradigm)
+    drift = np.array([fit_timing(second, paradigm, tuning)[1]])
     early, late = (_locked_sums(trials, lines_hz, drift) for trials in (first, second))
-    lags = np.arange(-MOST_LAG, MOST_LAG + 1)
+    lags = np.arange(-tuning.most_lag_samples, tuning.most_lag_samples + 1)
     overlap = (early * late.conj()).sum(axis=(2, 3))
-    agreement = (lines.carrier(lines_hz, lags.astype(float)) * overlap).real.sum(axis=(1, 2))
-    clear = agreement.max() > 1.1 * agreement[MOST_LAG] + CLEAR_EVIDENCE
+    agreement = (carrier(lines_hz, lags.astype(float)) * overlap).real.sum(axis=(1, 2))
+    unlagged = agreement[tuning.most_lag_samples]
+    clear = agreement.max() > tuning.clear_lag_ratio * unlagged + tuning.clear_nats
     return int(lags[agreement.argmax()]) if clear else 0
 
 
@@ -72,11 +85,11 @@ def _locked_sums(trials: Sequence[WhiteTrial], lines_hz: Floats, drifts: Floats)
     samples = np.full(len(lines_hz), 1e-9)
     for trial in trials:
         age_s = trial.trial.signal.age_s[trial.trial.lead :: STEP]
-        lit = np.isfinite(age_s)
+        timed = np.isfinite(age_s)
         hz = lines_hz[trial.label]
-        since_cue_s = np.flatnonzero(lit) * STEP_S
-        extra_s = np.outer(1 - drifts, age_s[lit]) - since_cue_s
-        turn = np.exp(-2j * np.pi * hz[:, None, None] * extra_s)
-        sums[trial.label] += turn @ trial.amplitudes(hz)[lit].transpose(1, 0, 2)
-        samples[trial.label] += STEP * trial.weight[lit].sum()
+        since_cue_s = np.flatnonzero(timed) * STEP_S
+        extra_s = np.outer(1 - drifts, age_s[timed]) - since_cue_s
+        rotation = np.exp(-2j * np.pi * hz[:, None, None] * extra_s)
+        sums[trial.label] += rotation @ trial.amplitudes(hz)[timed].transpose(1, 0, 2)
+        samples[trial.label] += STEP * trial.weight[timed].sum()
     return sums / np.sqrt(samples)[:, None, None, None]

@@ -84,15 +84,19 @@ def load_profile(folder: Path) -> Profile:
                 f"The frequencies, electrodes or window in {folder / 'paradigm.toml'} are no "
                 "longer those that were calibrated. Undo the change, or calibrate again."
             )
-        arrays = _read_arrays(folder / "evidence.npz", manifest)
+        arrays = integrity.as_fields(_read_arrays(folder / "evidence.npz", manifest))
         evidence = EvidenceModel(paradigm, **arrays, **manifest.timing.model_dump())
         integrity.check_evidence(evidence, manifest.verdict)
         if not manifest.sha256:
             integrity.check_same_calibration(evidence, manifest.verdict)
         profile = Profile(
-            evidence, manifest.verdict, manifest.caution, manifest.refresh_hz, manifest.amplifier
+            evidence,
+            manifest.verdict,
+            manifest.threshold_offsets,
+            manifest.refresh_hz,
+            manifest.amplifier,
         )
-        has_network = manifest.network_hz or "network" in manifest.caution
+        has_network = manifest.network_hz or "network" in manifest.threshold_offsets
         return _with_network(profile, folder, manifest) if has_network else profile
 
 
@@ -170,7 +174,7 @@ def _write(profile: Profile, folder: Path, recordings: Sequence[Recording], repo
         amplifier=profile.amplifier,
         calibrated_for=identity_of(profile.paradigm),
         timing=StoredTiming(delay_s=float(model.delay_s), drift=float(model.drift)),
-        caution={name: float(caution) for name, caution in profile.caution.items()},
+        threshold_offsets={name: float(nats) for name, nats in profile.threshold_offsets.items()},
         network_hz=profile.network_hz,
         network_share=float(profile.network_share),
         verdict=profile.verdict,

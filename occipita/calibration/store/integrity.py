@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import fields
+from typing import Any
 
 import numpy as np
 
@@ -9,11 +10,22 @@ from occipita.decoder.evidence.model import EvidenceModel
 from occipita.decoder.evidence.whiten import ORDER
 from occipita.decoder.verdict import Verdict
 
+STORED_NAMES = {"good_channels": "use", "alpha_power": "alpha"}  # where evidence.npz differs
+
 
 def arrays_of(model: EvidenceModel) -> dict[str, np.ndarray]:
-    """The model's arrays by name. A new optional one is stored and checked with no more code."""
-    values = {field.name: getattr(model, field.name) for field in fields(model)}
+    """The model's arrays by their stored names. A new optional one needs no more code."""
+    values = {
+        STORED_NAMES.get(field.name, field.name): getattr(model, field.name)
+        for field in fields(model)
+    }
     return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+
+
+def as_fields(arrays: Mapping[str, np.ndarray]) -> dict[str, Any]:
+    """The arrays of evidence.npz under the model's own names: the inverse of `arrays_of`."""
+    field_of = {stored: name for name, stored in STORED_NAMES.items()}
+    return {field_of.get(name, name): array for name, array in arrays.items()}
 
 
 def check_finite(arrays: Mapping[str, np.ndarray], file: str) -> None:

@@ -15,7 +15,7 @@ Identity = tuple[tuple[Number, ...], tuple[str, ...], Number]  # hz, channels an
 
 
 class _Entry(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, validate_by_name=True, serialize_by_alias=True)
 
 
 class StoredTiming(_Entry):
@@ -37,7 +37,7 @@ class StoredRecording(_Entry):
 
 
 class Manifest(_Entry):
-    """A key that is added needs a default, so that earlier formats still open."""
+    """The whole file. A key that is added needs a default, so that earlier formats still open."""
 
     format: Annotated[int, Field(strict=True, ge=1)] = FORMAT
     version: str
@@ -45,7 +45,9 @@ class Manifest(_Entry):
     amplifier: str | None
     calibrated_for: Identity
     timing: StoredTiming
-    caution: Annotated[dict[str, Number], Field(min_length=1)]
+    threshold_offsets: dict[str, Number] = Field(
+        min_length=1, validation_alias="caution", serialization_alias="caution"
+    )
     network_hz: tuple[Positive, ...]
     network_share: Annotated[Number, Field(ge=0, le=1)]
     verdict: Verdict

@@ -11,23 +11,20 @@ from scipy.fft import rfft, rfftfreq
 from scipy.ndimage import uniform_filter1d
 
 from occipita.core.arrays import Bools, Complexes, Floats
-from occipita.decoder.evidence.lines import carrier, evidence_of_line, gain_at
+from occipita.decoder.evidence.fourier import carrier, gain_at
+from occipita.decoder.evidence.lines import evidence_of_line
 from occipita.decoder.evidence.whiten import ORDER, Whitener
 from occipita.decoder.signal import RATE_HZ
+from occipita.decoder.tuning import InterferenceTuning
 from occipita.paradigm import MAINS_HZ
 
-WINDOW = 1000  # samples in each spectrum
-HZ = rfftfreq(2048, 1 / RATE_HZ)
-SEARCHED = (HZ > 3) & (HZ < 80) & (np.abs(HZ[:, None] - MAINS_HZ).min(axis=1) > 2)
-SAME_LINE_HZ = 0.3
-FLANK = (9, 9)  # bins: the distance to the centre of each flank, and its width
-LINE_EVIDENCE = 60.0  # for a new line, beyond twice the best target's
-LONGEST_GAZE_S = 26  # of a single line that nothing else shows to be a gaze
-PRESENT = 10.0  # a known line's power over its flanks'
-NAMED_AFTER_S = 8
-MEMORY_S = (20, 300)  # a line that has stopped is kept for as long as it lasted, within these
-NULL_GAIN = 30.0  # the whitener is fitted as if each line were this many times larger
-MOST_LINES = 4
+WINDOW = 1000  # design: samples in each spectrum
+HZ = rfftfreq(2048, 1 / RATE_HZ)  # design: the spectrum's bins
+
+
+def is_gaze(targets: Floats, over_line: Floats, tuning: InterferenceTuning) -> Bools:
+    """Whether, over some span on the first axis, a gaze beats both background and a single line."""
+    return np.asarray(np.minimum(over_line, targets).max(axis=0) > tuning.gaze_over_line_nats)
 
 
 @dataclass
@@ -43,48 +40,59 @@ class InterferenceLine:
 
 
 class InterferenceTracker:
-    """Updated once a second, from the last four seconds of EEG. `lines_hz` is the targets'."""
+    """Keeps a list of interfering lines, updated once a second from the last four seconds of EEG.
 
-    def __init__(self, lines_hz: Floats, channels: int) -> None:
+    `lines_hz` (targets, harmonics) are the targets' own lines.
+    """
+
+    def __init__(self, lines_hz: Floats, channels: int, tuning: InterferenceTuning) -> None:
+        self._tuning = tuning
+        lowest_hz, highest_hz = tuning.searched_hz
+        off_mains = np.abs(HZ[:, None] - MAINS_HZ).min(axis=1) > tuning.mains_clearance_hz
+        self._searched = (lowest_hz < HZ) & (highest_hz > HZ) & off_mains
         self.lines: list[InterferenceLine] = []
-        self._near_target = (np.abs(HZ - lines_hz[..., None]) < SAME_LINE_HZ).any(axis=1)
+        self._near_target = (np.abs(HZ - lines_hz[..., None]) < tuning.same_line_hz).any(axis=1)
         self._eeg, self._white = np.zeros((2, WINDOW, channels))
         self._weight = np.zeros(WINDOW)
         self._lasted_s = np.zeros(len(HZ))
-        self._named_hz: list[float] = []
+        self._reported_hz: list[float] = []
 
     def add(self, eeg: Floats, white: Floats, weight: Floats) -> None:
         """Take a second of EEG (n, channels), the same whitened and weighted, and its weights."""
         for buffer, new in ((self._eeg, eeg), (self._white, white), (self._weight, weight)):
             buffer[: -len(new)], buffer[-len(new) :] = buffer[len(new) :], new
 
-    def update(self, whitener: Whitener, use: Bools, evidence: float, gazed: Bools) -> None:
+    def update(self, whitener: Whitener, good: Bools, evidence: float, gazed: Bools) -> None:
         """Follow the known lines, and look for a new one.
 
         `evidence` is the best target's in these four seconds, and `gazed` (targets,) marks those
         whose response could not be a single line.
         """
+        tuning = self._tuning
         if not (samples := self._weight.sum()):
             return
-        own = self._near_target[gazed].any(axis=0)
-        self.lines = [line for line in self.lines if self._follow(line, own)]
+        gazed_bins = self._near_target[gazed].any(axis=0)
+        self.lines = [line for line in self.lines if self._follow(line, gazed_bins)]
 
-        channels = int(use.sum())
+        channels = int(good.sum())
         power = _power(self._white) / samples
-        power *= SEARCHED / np.maximum(_flanks(power) / channels, 1)
-        # The whitener soon hides a large line by itself, so the EEG as it came is searched too.
-        plain = _power(self._eeg * (use * self._weight[:, None]))
-        plain *= SEARCHED / (_flanks(plain) + 1e-30)
-        raised = ((power > channels + 1.5 * np.sqrt(channels)) | (plain > PRESENT)) & ~own
-        self._lasted_s = np.where(raised, self._lasted_s + 1, np.maximum(self._lasted_s - 2, 0))
+        power *= self._searched / np.maximum(_flanks(power, tuning.flank_bins) / channels, 1)
+        # The whitener soon hides a large line by itself, so the unwhitened EEG is searched too.
+        unwhitened = _power(self._eeg * (good * self._weight[:, None]))
+        unwhitened *= self._searched / (_flanks(unwhitened, tuning.flank_bins) + 1e-30)
+        above_noise = power > channels + tuning.raised_sd * np.sqrt(channels)
+        raised = (above_noise | (unwhitened > tuning.present_ratio)) & ~gazed_bins
+        fallen_s = np.maximum(self._lasted_s - tuning.countdown_per_s, 0)
+        self._lasted_s = np.where(raised, self._lasted_s + 1, fallen_s)
 
         peak = int(power.argmax())
-        if evidence_of_line(power[peak], channels) > LINE_EVIDENCE + 2 * max(evidence, 0):
-            self._learn(peak, power, whitener, gaze_like=False)
-        elif (lasting := self._lasted_s >= LONGEST_GAZE_S).any():
-            power = plain if plain[lasting].max() > PRESENT else power
+        needed = tuning.new_line_nats + tuning.target_factor * max(evidence, 0)
+        if evidence_of_line(power[peak], channels) > needed:
+            self._add_line(peak, power, whitener, gaze_like=False)
+        elif (lasting := self._lasted_s >= tuning.longest_gaze_s).any():
+            power = unwhitened if unwhitened[lasting].max() > tuning.present_ratio else power
             peak = int((power * lasting).argmax())
-            self._learn(peak, power, whitener, gaze_like=bool(self._near_target[:, peak].any()))
+            self._add_line(peak, power, whitener, gaze_like=bool(self._near_target[:, peak].any()))
 
     def covariance(self) -> Floats | None:
         """What to add to the lagged covariance, for a whitener that nulls every line."""
@@ -97,47 +105,55 @@ class InterferenceTracker:
                 for each in self.lines
             ]
         )
-        return NULL_GAIN**2 / 2 * (waves.T @ waves.conj()).real
+        return self._tuning.null_gain**2 / 2 * (waves.T @ waves.conj()).real
 
-    def newly_lasting_hz(self) -> list[float]:
-        """The frequencies of lines that have now lasted long enough to name. Each comes once."""
-        new = []
+    def new_notices(self) -> list[str]:
+        """What to tell the operator of lines that have now lasted. Each is reported once."""
+        tuning, notices = self._tuning, []
         for line in self.lines:
-            named = any(abs(line.hz - hz) < 1 for hz in self._named_hz)
-            if line.present_s >= NAMED_AFTER_S and not named:
-                self._named_hz.append(line.hz)
-                new.append(line.hz)
-        return new
+            reported = any(abs(line.hz - hz) < tuning.reported_apart_hz for hz in self._reported_hz)
+            if line.present_s >= tuning.reported_after_s and not reported:
+                self._reported_hz.append(line.hz)
+                notices.append(
+                    f"A steady line at {line.hz:.1f} Hz is being treated as interference, which "
+                    "may slow targets near it. Look for its source: a lamp, a charger, a motor or "
+                    "a loose lead."
+                )
+        return notices
 
-    def _learn(self, peak: int, power: Floats, whitener: Whitener, gaze_like: bool) -> None:
-        self._lasted_s[np.abs(HZ - HZ[peak]) < SAME_LINE_HZ] = 0
+    def _add_line(self, peak: int, power: Floats, whitener: Whitener, gaze_like: bool) -> None:
+        tuning = self._tuning
+        self._lasted_s[np.abs(HZ - HZ[peak]) < tuning.same_line_hz] = 0
         hz = _peak_hz(power, peak)
-        if any(abs(line.hz - hz) < SAME_LINE_HZ and not line.absent_s for line in self.lines):
+        if any(
+            abs(line.hz - hz) < tuning.same_line_hz and not line.absent_s for line in self.lines
+        ):
             return  # what is left of a line whose null is still being refined
         pattern, gain = self._amplitude(hz), gain_at(whitener, np.array(hz))
         line = InterferenceLine(hz, pattern, gain @ (pattern @ gain).conj(), gaze_like)
-        line.present_s = NAMED_AFTER_S if gaze_like else 1
-        others = [other for other in self.lines if abs(other.hz - hz) >= SAME_LINE_HZ]
+        line.present_s = tuning.reported_after_s if gaze_like else 1
+        others = [other for other in self.lines if abs(other.hz - hz) >= tuning.same_line_hz]
         others.sort(key=lambda other: -other.present_s)
-        self.lines = [*others[: MOST_LINES - 1], line]
+        self.lines = [*others[: tuning.most_lines - 1], line]
 
-    def _follow(self, line: InterferenceLine, own: Bools) -> bool:
+    def _follow(self, line: InterferenceLine, gazed_bins: Bools) -> bool:
         """Refine a line's frequency and pattern while it is there. False: forget it."""
+        tuning = self._tuning
         series = np.hanning(WINDOW) * self._weight * (self._eeg @ line.beam)
         power = np.abs(np.fft.fft(series, 2 * len(HZ) - 2)[: len(HZ)]) ** 2
-        peak = int((power * (np.abs(HZ - line.hz) < SAME_LINE_HZ)).argmax())
-        if power[peak] <= PRESENT * _flanks(power)[peak]:
+        peak = int((power * (np.abs(HZ - line.hz) < tuning.same_line_hz)).argmax())
+        if power[peak] <= tuning.present_ratio * _flanks(power, tuning.flank_bins)[peak]:
             line.absent_s += 1
-            memory_s = 2 if line.gaze_like else np.clip(line.present_s, *MEMORY_S)
-            return line.absent_s < memory_s
+            memory_s = np.clip(line.present_s, *tuning.memory_s)
+            return line.absent_s < (tuning.gaze_like_memory_s if line.gaze_like else memory_s)
         line.absent_s = 0
-        if not own[peak]:  # or the null would turn towards the response
+        if not gazed_bins[peak]:  # or the null would turn towards the response
             line.present_s += 1
-            share = 1 / min(line.present_s, 10)
+            share = 1 / min(line.present_s, tuning.averaging_s)
             line.hz += share * (_peak_hz(power, peak) - line.hz)
             pattern = self._amplitude(line.hz)
-            turn = np.exp(1j * np.angle((line.pattern @ line.beam) / (pattern @ line.beam)))
-            line.pattern += share * (turn * pattern - line.pattern)
+            rotation = np.exp(1j * np.angle((line.pattern @ line.beam) / (pattern @ line.beam)))
+            line.pattern += share * (rotation * pattern - line.pattern)
         return True
 
     def _amplitude(self, hz: float) -> Complexes:
@@ -153,11 +169,10 @@ def _power(eeg: Floats) -> Floats:
     return (spectrum.real**2 + spectrum.imag**2).sum(axis=0, dtype=float)
 
 
-def _flanks(power: Floats) -> Floats:
-    """For each bin, the mean power about 1 Hz below or above it, whichever is the greater."""
-    distance, width = FLANK
-    smooth = uniform_filter1d(power, width)
-    return np.maximum(np.roll(smooth, distance), np.roll(smooth, -distance))
+def _flanks(power: Floats, bins: int) -> Floats:
+    """For each bin, the mean power about `bins` below or above it, whichever is the greater."""
+    smooth = uniform_filter1d(power, bins)
+    return np.maximum(np.roll(smooth, bins), np.roll(smooth, -bins))
 
 
 def _peak_hz(power: Floats, peak: int) -> float:

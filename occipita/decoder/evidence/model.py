@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from occipita.core.arrays import Bools, Complexes, Floats
-from occipita.decoder.evidence.lines import line_hz
+from occipita.decoder.evidence.fourier import harmonics_hz
 from occipita.paradigm import Paradigm
 
 
 @dataclass(frozen=True)
 class EvidenceModel:
-    """With only a paradigm, it knows nothing of the person, and decodes uncalibrated."""
+    """A person's fitted parameters. With only a paradigm, it decodes uncalibrated."""
 
     paradigm: Paradigm
-    use: Bools | None = None  # (channels,): those that worked
-    covariance: Floats | None = None  # of the lagged background
-    alpha: Floats | None = None  # (channels,): its power with the eyes open
+    good_channels: Bools | None = None  # (channels,): those that worked
+    covariance: Floats | None = None  # of the lagged background, in µV²; see `whiten.lagged`
+    alpha_power: Floats | None = None  # (channels,): with the eyes open, in µV²
     true_hz: Floats | None = None  # (targets,): as the responses showed them
     patterns: Complexes | None = None  # (targets, harmonics, rank, channels), in microvolts
     kernels: Floats | None = None  # (targets, lags · features, channels); None: phase unknown
@@ -26,17 +26,19 @@ class EvidenceModel:
 
     @property
     def lines_hz(self) -> Floats:
-        """Each target's harmonics (targets, harmonics)."""
-        return line_hz(np.array(self.paradigm.hz) if self.true_hz is None else self.true_hz)
+        """Each target's harmonics (targets, harmonics), as measured if calibrated."""
+        return harmonics_hz(np.array(self.paradigm.hz) if self.true_hz is None else self.true_hz)
 
     @property
     def dead_channels(self) -> tuple[str, ...]:
+        """The electrodes that were flat or railed at calibration, and are never read."""
         names = np.array(self.paradigm.channels)
-        return () if self.use is None else tuple(names[~self.use].tolist())
+        good = self.good_channels
+        return () if good is None else tuple(names[~good].tolist())
 
     def select(self, paradigm: Paradigm) -> EvidenceModel:
         """The model of only the targets that `paradigm` has, in its order."""
-        rows = [self.paradigm.hz.index(hz) for hz in paradigm.hz]
+        rows = paradigm.match(self.paradigm).indices
         return replace(
             self,
             paradigm=self.paradigm.model_copy(update={"targets": paradigm.targets}),

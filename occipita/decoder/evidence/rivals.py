@@ -5,55 +5,49 @@ import numpy as np
 from occipita.core.arrays import Bools, Floats, Ints
 from occipita.decoder.signal import STEP_S
 from occipita.decoder.spans import USUAL_LONGEST
+from occipita.decoder.tuning import RivalsTuning
 
-LASTING = 80  # steps, which few bursts of the person's own rhythms outlast
-# Without the phase: evidence needed for each e-fold by which a span is shorter than LASTING.
-BREVITY_COST = {"calibrated": 4.0, "uncalibrated": 6.0}
-UNCALIBRATED_COST = 4.0  # and at any length, with no calibration
-FULL_SNR_PER_S = 12.0  # a weaker response's evidence wanders less, and crosses less often
-ENOUGH_SNR = 25.0  # a span beyond the usual is used until the expected SNR reaches this
-# Against a line of interference at each harmonic. A calibrated response can also be told by its
-# patterns. With no calibration, flicker that the product times must show in two harmonics.
-LINE_COST = {
-    "calibrated": (11.0, 11.0, 11.0),
-    "untimed": (12.0, 7.0, 7.0),
-    "timed": (4.0, 4.0, 4.0),
-}
-UNUSED = 1e3  # the rival over a span that gives no command
+UNUSED_NATS = 1e3  # design: stands for ∞, as the rival over a span that may give no command
 
 
 class Rivals:
-    """The log-likelihood ratio, with its prior, of the best other account of a target's evidence.
+    """The best other explanation of a target's evidence: max(alpha + margin, line − penalty).
 
-    `has_harmonic` (targets,) marks those whose second harmonic can be seen at all.
+    The margin is larger for short spans, which a burst can fill, and the phase lock removes it.
+    `has_harmonic` (targets,) marks the targets whose second harmonic can be seen at all.
     """
 
-    def __init__(self, lengths: Ints, calibrated: bool, has_harmonic: Bools) -> None:
-        self._calibrated = calibrated
-        brevity = np.log(np.maximum(LASTING / lengths, 1))[:, None]
-        self._before_s = (np.roll(lengths, 1) * (lengths > USUAL_LONGEST))[:, None] * STEP_S
+    def __init__(
+        self, lengths: Ints, calibrated: bool, has_harmonic: Bools, tuning: RivalsTuning
+    ) -> None:
+        self._calibrated, self._tuning = calibrated, tuning
+        brevity = np.log(np.maximum(tuning.burst_steps / lengths, 1))[:, None]
+        # For each span beyond the usual ones, the length of the next shorter; otherwise 0.
+        self._shorter_s = (np.roll(lengths, 1) * (lengths > USUAL_LONGEST))[:, None] * STEP_S
         if calibrated:
-            self._margin = BREVITY_COST["calibrated"] * brevity
-            self._untimed = self._timed = np.array(LINE_COST["calibrated"])
+            self._margin = tuning.brevity_nats * brevity
+            self._untimed_penalty = self._timed_penalty = np.array(tuning.line_nats)
         else:
-            self._margin = UNCALIBRATED_COST + BREVITY_COST["uncalibrated"] * brevity
-            self._margin += UNUSED * (self._before_s > 0)
-            self._untimed = np.array(LINE_COST["untimed"])
-            self._timed = np.where(has_harmonic[:, None], LINE_COST["timed"], self._untimed)
+            self._margin = tuning.uncalibrated_nats + tuning.uncalibrated_brevity_nats * brevity
+            self._margin += UNUSED_NATS * (self._shorter_s > 0)
+            self._untimed_penalty = untimed = np.array(tuning.untimed_line_nats)
+            self._timed_penalty = np.where(has_harmonic[:, None], tuning.timed_line_nats, untimed)
 
     def best(
-        self, rhythm: Floats, line: Floats, timed: Bools, lock: float, snr_per_s: Floats
+        self, alpha: Floats, line: Floats, timed: Bools, lock: float, snr_per_s: Floats
     ) -> Floats:
         """The best rival (steps, spans, targets).
 
-        `rhythm` is alpha's evidence, of that shape, and `line` (..., harmonics) a single line's.
+        `alpha` is alpha's evidence, of that shape, and `line` (..., harmonics) a single line's.
         `timed` (steps,) is whether the light is known, `lock` the probability that its phase is,
         and `snr_per_s` (targets,) each response's expected strength.
         """
-        timed = timed[:, None, None]
-        line = (line - np.where(timed[..., None], self._timed, self._untimed)).max(axis=3)
+        tuning, timed = self._tuning, timed[:, None, None]
+        penalty = np.where(timed[..., None], self._timed_penalty, self._untimed_penalty)
+        line = (line - penalty).max(axis=3)
         if not self._calibrated:
-            return np.maximum(rhythm + self._margin, line)
-        margin = self._margin + np.log(np.clip(snr_per_s / FULL_SNR_PER_S, 0.1, 1))
-        unused = UNUSED * (self._before_s * snr_per_s > ENOUGH_SNR)
-        return np.maximum(rhythm + (1 - lock * timed) * margin, line) + unused
+            return np.maximum(alpha + self._margin, line)
+        strength = np.clip(snr_per_s / tuning.full_snr_per_s, tuning.least_snr_share, 1)
+        margin = self._margin + np.log(strength)
+        unused = UNUSED_NATS * (self._shorter_s * snr_per_s > tuning.enough_snr)
+        return np.maximum(alpha + (1 - lock * timed) * margin, line) + unused

@@ -1,263 +1,258 @@
-"""The evidence model: EEG is the response to the target being looked at, plus background."""
+"""Run the evidence model's stages in order, and adapt the model once a second.
+
+The model: EEG is the response to the target being looked at, plus background. docs/method.md has
+the equations.
+"""
 
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from occipita.core.arrays import Bools, Floats, Ints
-from occipita.decoder.evidence import lines
-from occipita.decoder.evidence.alpha import Alpha
-from occipita.decoder.evidence.interference import InterferenceTracker
+from occipita.decoder.evidence.alpha import AlphaRival
+from occipita.decoder.evidence.fourier import sinusoids_in
+from occipita.decoder.evidence.interference import InterferenceTracker, is_gaze
 from occipita.decoder.evidence.latency import LatencyFilter
-from occipita.decoder.evidence.locked import SUMS, evidence_of_match, match_sums
+from occipita.decoder.evidence.lines import LineScorer
+from occipita.decoder.evidence.locked import HISTORY, SUMS, LockedScorer, match_sums
 from occipita.decoder.evidence.model import EvidenceModel
-from occipita.decoder.evidence.noise import Noise, trust
-from occipita.decoder.evidence.response import Drive
+from occipita.decoder.evidence.monitors import ChannelDropout, FlickerDetector, UndecodableDetector
+from occipita.decoder.evidence.noise import NoiseModel, step_weights
+from occipita.decoder.evidence.response import LightFeatures
 from occipita.decoder.evidence.rivals import Rivals
+from occipita.decoder.evidence.scores import Evidence
 from occipita.decoder.evidence.whiten import ORDER
 from occipita.decoder.signal import LATENCY_S, RATE_HZ, STEP, STEP_S, Signal
-from occipita.decoder.spans import BLOCK, USUAL_LONGEST, Spans, span_lengths
+from occipita.decoder.spans import BLOCK, USUAL_LONGEST, SpanSums, span_lengths
 from occipita.decoder.steps import SignalNotice
+from occipita.decoder.tuning import Tuning
 
-ARTEFACT_POWER = 6.0  # times the usual whitened power
-NOISE_STEP = 2  # of a block, after which the whitener is remade: no one step bears all the learning
-SETTLING_STEPS = 2  # after a gap, until the whitener's history is whole
-STILL_STEPS = 7  # with no change of luminance, after which a target is not flickering
-NEVER = -50.0  # the evidence for a target that is not flickering
-UNLIKE_A_LINE = 5.0  # the evidence for a gaze, against one line, that shows it to be a gaze
-UNDECODED_S = 10  # before the operator is told
-IDLE_PRIOR = 0.3  # in favour of idle over any one target
-LEAST_DOUBT = 0.02  # of the lock, so that the phase-unknown evidence always has a say
-DOUBT_PER_LOST_STEP = 0.03  # since the length of a gap is only an estimate
+# Design choices.
+REFIT_STEP = 2  # of a block, after which the whitener is refitted: spreads the work over steps
+STILL_NATS = -50.0  # stands for −∞: the evidence for a target that is not flickering
+
+EEG, RESPONSES = -1, slice(-1)  # the rows of a block's buffers
+# The columns that are summed over spans.
+WEIGHT, UNTIMED, ALPHA, MATCH = 0, 1, slice(2, 4), slice(4, None)
 
 
-class Evidence(NamedTuple):
-    """Log-likelihood ratios against plain background, over each span that ends at each step."""
+class _Sums(NamedTuple):
+    """Totals over each span that ends at each step."""
 
-    targets: Floats  # (steps, spans, targets)
-    rhythm: Floats  # (steps, spans, targets): for the best rival in a target's place
-    over_line: Floats  # (steps, spans, targets): against one line of interference, not background
-    idle: Floats  # (steps,): what the window's own alpha adds to idle's score
-    valid: Bools  # (steps,): neither a gap nor an artefact
-    locked: Bools  # (steps,)
-    shown: Bools  # (steps, targets): flickering, as far as is known
-    onset: Bools  # (steps,): the flicker began
-
-    def since(self, step: int) -> Evidence:
-        parts: list[Any] = [part[step:] for part in self]
-        return Evidence(*parts)
+    samples: Floats  # (steps, spans, 1, 1): the samples' weights
+    untimed_steps: Floats  # (steps, spans): steps in which the light is unknown
+    alpha: Floats  # (steps, spans, 2): alpha's power, and its reference power
+    match: Floats  # (steps, spans, SUMS · targets): see `match_sums`; empty with no kernels
 
 
 class EvidenceScorer:
-    """A Scorer. It learns the background and the latency anew after every BLOCK steps."""
+    """Turns a `Signal` into `Evidence`. Causal: how the signal is cut into calls changes nothing.
 
-    def __init__(self, model: EvidenceModel, rate_hz: float = RATE_HZ) -> None:
-        self.model = model
+    The background, the interference and the latency are updated after each block of BLOCK steps.
+    `rate_hz` is the amplifier's, which limits the harmonics that can be used.
+    """
+
+    def __init__(self, model: EvidenceModel, tuning: Tuning, rate_hz: float = RATE_HZ) -> None:
+        self.model, self.tuning = model, tuning
         self.paradigm = paradigm = model.paradigm
-        targets, channels = len(paradigm.targets), len(paradigm.channels)
-        self.lengths, self.window = span_lengths(paradigm.window_s)
-        self.latency = LatencyFilter(targets)
         self.calibrated = model.covariance is not None
-        self._use = np.ones(channels, bool) if model.use is None else model.use
-        self._noise = Noise(model.covariance, self._use)
-        self._alpha = Alpha(model.alpha, np.array(paradigm.hz), self.lengths, channels)
-        self._drive = Drive(paradigm)
+        self.lengths, self.window_span = span_lengths(paradigm.window_s)
+        self.notices: list[SignalNotice] = []
+        targets, channels = len(paradigm.targets), len(paradigm.channels)
+        good = np.ones(channels, bool) if model.good_channels is None else model.good_channels
         # In single precision, rounding depends on how samples are cut, and can move a command.
         self._kernels = None if model.kernels is None else model.kernels.astype(float)
-        self._lines = lines.Lines(model.lines_hz, model.patterns, self.lengths, channels, rate_hz)
-        self._spans = Spans(self.lengths, 4 + SUMS * targets * (model.kernels is not None))
-        self._second = int(self.lengths.searchsorted(BLOCK))
-        self._usual = int(self.lengths.searchsorted(USUAL_LONGEST))
-        self._rivals = Rivals(self.lengths, self.calibrated, self._lines.has_harmonic)
-        self._interference = InterferenceTracker(model.lines_hz, channels)
-        self.notices: list[SignalNotice] = []
-        self._valid_steps = self._undecoded_s = 0
-        self._step = 0
-        self._settled_at = SETTLING_STEPS
-        self._begun = False
-        self._gap_steps = 0  # so far; the lock is doubted at the gap's end, however it was fed
-        self._lost_at = np.full(channels, -BLOCK)  # the last step at which each was dead
-        self._changed_at = np.zeros((1, targets), int)  # and at which each target's light changed
-        # The block so far, after a little history: each target's response and, last, the EEG.
-        rows = 1 if model.kernels is None else targets + 1
-        self._raw = np.zeros((rows, ORDER + BLOCK * STEP, channels))
-        self._white = np.zeros((rows, 2 + BLOCK * STEP, channels))
+        responses = 0 if model.kernels is None else targets
+
+        self.latency = LatencyFilter(targets, tuning)
+        self._dropout = ChannelDropout(good)
+        self._flicker = FlickerDetector(targets, tuning.scoring)
+        self._undecodable = UndecodableDetector(tuning.scoring)
+        self._noise = NoiseModel(model.covariance, good, tuning.noise)
+        self._features = LightFeatures(paradigm)
+        self._lines = LineScorer(model, self.lengths, rate_hz, tuning.lines)
+        self._locked = LockedScorer(tuning.locked)
+        self._alpha = AlphaRival(model, self.lengths, tuning.alpha)
+        self._rivals = Rivals(
+            self.lengths, self.calibrated, self._lines.has_harmonic, tuning.rivals
+        )
+        self._interference = InterferenceTracker(model.lines_hz, channels, tuning.interference)
+        self._sums = SpanSums(self.lengths, MATCH.start + SUMS * responses)
+
+        self._step = 0  # steps scored so far
+        self._block_span = int(self.lengths.searchsorted(BLOCK))
+        self._usual_spans = slice(int(self.lengths.searchsorted(USUAL_LONGEST)) + 1)
+        # The present block, after a little history: each target's response and, last, the EEG.
+        self._raw = np.zeros((responses + 1, ORDER + BLOCK * STEP, channels))
+        self._white = np.zeros((responses + 1, HISTORY + BLOCK * STEP, channels))
         self._weight = np.zeros(BLOCK)
-        self._lesson: tuple[Floats, Floats] | None = None  # the last block's background and weight
-        self._lines.aim(self._noise)
+        # The last block's EEG less its response, and its weights, until the noise model has them.
+        self._background: tuple[Floats, Floats] | None = None
+        self._lines.project(self._noise)
 
-    def feed(self, signal: Signal) -> Floats:
-        return self.window_scores(self.weigh(signal))
-
-    def window_scores(self, evidence: Evidence) -> Floats:
-        """The log-scores (steps, classes) of each step's own window."""
-        scores = np.empty((len(evidence.valid), len(self.paradigm.targets) + 1))
-        scores[:, :-1], scores[:, -1] = evidence.targets[:, self.window], evidence.idle + IDLE_PRIOR
-        if self.model.bias is not None:
-            scores[:, :-1] += evidence.valid[:, None] * self.model.bias
-        return scores
-
-    def weigh(self, signal: Signal) -> Evidence:
+    def score(self, signal: Signal) -> Evidence:
         """The evidence at each step of `signal`, which has at least one."""
         steps = len(signal) // STEP
         dead: Bools = np.isnan(signal.eeg.reshape(steps, STEP, -1).sum(axis=1))
         if steps == 1:
-            return self._weigh_piece(signal, dead[0])
+            return self._score_piece(signal, dead[0])
         changes = np.flatnonzero((dead[1:] != dead[:-1]).any(axis=1)) + 1
-        lessons = [range((at - self._step) % BLOCK, steps, BLOCK) for at in (0, NOISE_STEP)]
-        edges = sorted({0, steps, *lessons[0], *lessons[1], *changes.tolist()})
+        updates = [range((at - self._step) % BLOCK, steps, BLOCK) for at in (0, REFIT_STEP)]
+        edges = sorted({0, steps, *updates[0], *updates[1], *changes.tolist()})
         parts = [
-            self._weigh_piece(signal[start * STEP : stop * STEP], dead[start])
+            self._score_piece(signal[start * STEP : stop * STEP], dead[start])
             for start, stop in pairwise(edges)
         ]
         return Evidence(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def _weigh_piece(self, signal: Signal, dead: Bools) -> Evidence:
-        """Steps within one block, in all of which the same channels are dead."""
+    def window_scores(self, evidence: Evidence) -> Floats:
+        """The log-scores (steps, targets + 1) of each step's own window. Idle is last."""
+        scores = np.empty((len(evidence.valid), len(self.paradigm.targets) + 1))
+        scores[:, :-1] = evidence.targets[:, self.window_span]
+        scores[:, -1] = evidence.idle + self.tuning.scoring.idle_prior_nats
+        if self.model.bias is not None:
+            scores[:, :-1] += evidence.valid[:, None] * self.model.bias
+        return scores
+
+    def _score_piece(self, signal: Signal, dead: Bools) -> Evidence:
+        """Score steps over which neither the model nor the set of `dead` channels changes."""
         step = np.arange(self._step, self._step + len(signal) // STEP)
         start = self._step % BLOCK * STEP
         stop = start + len(signal)
-        raw, white = self._raw[:, start : ORDER + stop], self._white[:, start : 2 + stop]
-        raw[-1, ORDER:] = signal.eeg
-        if dead.any() or start == 0 or self._gap_steps:
-            self._mind_channels(dead, len(step))
-            raw[-1, ORDER:, dead] = 0
-        model, latency = self.model, self.latency
-        if self._kernels is not None:
-            delay_s = model.drift * np.fmax(signal.age_s, 0) + (model.delay_s + latency.offset_s)
-            delay_s += latency.drift / RATE_HZ * np.arange(start, stop)
-            raw[:-1, ORDER:] = self._drive.feed(signal.light, signal.age_s, delay_s) @ self._kernels
-
+        raw, white = self._raw[:, start : ORDER + stop], self._white[:, start : HISTORY + stop]
         age_s = signal.age_s[STEP - 1 :: STEP]
-        weight, valid = self._whiten(raw, white[:, 2:], step >= self._settled_at, age_s < LATENCY_S)
-        self._weight[start // STEP : stop // STEP] = weight
         light = signal.light.reshape(len(step), STEP, -1)
-        unlit = np.isnan(light[:, -1, 0])
-        columns = [weight, unlit, *self._alpha.powers(raw[-1, ORDER:], self._noise.use)]
-        if model.kernels is not None:
-            columns.append(match_sums(white, weight))
-        sums = self._spans.feed(np.column_stack(columns))
+        timed = ~np.isnan(light[:, -1, 0])
 
-        samples = STEP * sums[..., :1, None] + 1e-6
-        by_line, power, interference = self._lines.weigh(white[-1, 2:], samples, self._step)
-        targets = by_line.sum(axis=3)
-        rhythm = self._alpha.evidence(sums[..., 2:4], power, samples, int(self._noise.use.sum()))
+        # Drop dead channels, predict each target's response, and whiten both it and the EEG.
+        raw[EEG, ORDER:] = signal.eeg
+        if dead.any() or start == 0 or self._dropout.gap_steps:
+            self._drop_channels(dead, len(step))
+            raw[EEG, ORDER:, dead] = 0
+        if self._kernels is not None:
+            raw[RESPONSES, ORDER:] = self._delayed_features(signal, start) @ self._kernels
+        weight, valid = self._whiten(raw, white[:, HISTORY:], step, age_s)
+        self._weight[start // STEP : stop // STEP] = weight
+        sums = self._sum_over_spans(raw, white, weight, timed)
+
+        # Phase-unknown scores, for the targets and for alpha in their place.
+        lines = self._lines.score(white[EEG, HISTORY:], sums.samples, self._step)
+        targets = lines.response.sum(axis=3)
+        alpha = self._alpha.score(sums.alpha, lines.power, sums.samples, self._noise.channels)
+
+        # Phase-locked scores, over the spans in which the light is mostly known.
         lock = 0.0
-        if model.kernels is not None:
-            lock = min(latency.lock, 1 - LEAST_DOUBT)
-            locked = evidence_of_match(sums[..., 4:]) + np.log(lock + 1e-300)
-            # Out of phase, alpha is far likelier than a jump in latency, so both count twice.
-            both = np.logaddexp(locked, targets - rhythm + 2 * np.log1p(-lock))
-            targets = np.where(2 * sums[..., 1:2] < self.lengths[:, None], both, targets)
-        shown = self._shown(light, step)
-        if not shown.all():
-            targets = np.where(shown[:, None], targets, NEVER)
+        if self._kernels is not None:
+            lock = min(self.latency.lock, 1 - self.tuning.locked.least_unlocked)
+            mixture = self._locked.mixture(sums.match, targets - alpha, lock)
+            targets = np.where((2 * sums.untimed_steps < self.lengths)[..., None], mixture, targets)
+        flickering = self._flicker.feed(light, step)
+        if not flickering.all():
+            targets = np.where(flickering[:, None], targets, STILL_NATS)
 
-        interference[..., 1:] += rhythm[..., None]  # alpha may stand in for the fundamental
-        over_line = targets - interference.max(axis=3)
-        rival = self._rivals.best(rhythm, interference, ~unlit, lock, self._lines.snr_per_s)
-        self._valid_steps += int(valid.sum())
-
-        self._step += len(step)
-        if self._step % BLOCK == 0:
-            last = (-1, self._second)
-            self._track_interference(targets[-1], over_line[-1])
-            self._check_decodable()
-            self._learn(targets[last], float(rhythm[last].max()), bool(sums[last][1] < 3))
-        elif self._lesson:
-            self._noise.learn(*self._lesson)
-            self._lesson = None
-        if self._step % BLOCK == NOISE_STEP:
-            self._noise.remake()
-            self._lines.aim(self._noise)
-        idle = self._alpha.idleness(sums[:, self.window, 2:4])
-        return Evidence(
-            targets, rival, over_line, idle, valid, ~unlit & (lock > 0.5), shown, age_s < STEP_S
+        # Rivals. With a line at a higher harmonic, alpha may stand in for the fundamental.
+        line = lines.interference
+        line[..., 1:] += alpha[..., None]
+        evidence = Evidence(
+            targets=targets,
+            rival=self._rivals.best(alpha, line, timed, lock, self._lines.snr_per_s),
+            over_line=targets - line.max(axis=3),
+            idle=self._alpha.idle_score(sums.alpha[:, self.window_span]),
+            valid=valid,
+            locked=timed & (lock > 0.5),
+            flickering=flickering,
+            onset=age_s < STEP_S,
         )
+        self._step += len(step)
+        self._adapt(evidence, alpha, sums)
+        return evidence
 
-    def _whiten(self, raw: Floats, out: Floats, whole: Bools, early: Bools) -> tuple[Floats, Bools]:
+    def _drop_channels(self, dead: Bools, steps: int) -> None:
+        """Refit for the channels that work, and allow for a latency jump when a gap ends."""
+        if gap_steps := self._dropout.update(dead, self._step, self._step + steps):
+            self.latency.allow_jump(1 - (1 - self.tuning.latency.jump_per_lost_step) ** gap_steps)
+        if self._dropout.in_use is not self._noise.good:
+            self._noise.set_channels(self._dropout.in_use)
+            self._background = None  # it has zeros for any channel that has come back
+            self._lines.project(self._noise)
+
+    def _delayed_features(self, signal: Signal, start: int) -> Floats:
+        """The light's features at the estimated latency, from sample `start` of the block on."""
+        model, latency = self.model, self.latency
+        delay_s = model.drift * np.fmax(signal.age_s, 0) + (model.delay_s + latency.offset_s)
+        delay_s += latency.drift / RATE_HZ * np.arange(start, start + len(signal))
+        return self._features.feed(signal.light, signal.age_s, delay_s)
+
+    def _whiten(self, raw: Floats, out: Floats, step: Ints, age_s: Floats) -> tuple[Floats, Bools]:
         """Whiten into `out`, weighting the EEG. Gives each step's weight, and whether it is valid.
 
-        Steps too `early` after an onset hold no response yet, and count for nothing.
+        Steps just after the flicker's onset hold no response yet, and have no weight.
         """
-        if self._noise.whitener is None:
+        noise, settled, early = self._noise, step >= self._dropout.settled_at, age_s < LATENCY_S
+        if noise.whitener is None:
             out[:] = 0
-            return whole.astype(float), np.zeros(len(whole), bool)
-        out[:] = self._noise.whitener.apply(raw)
-        power = self._noise.power(out[-1])
-        weight = (whole & ~early) * trust(power, int(self._noise.use.sum()))
-        out[-1] *= weight.repeat(STEP)[:, None]
-        return weight, whole & (early | (power < ARTEFACT_POWER))
+            return settled.astype(float), np.zeros(len(step), bool)
+        out[:] = noise.whitener.apply(raw)
+        power = noise.relative_power(out[EEG])
+        weight = (settled & ~early) * step_weights(power, noise.channels, self.tuning.noise)
+        out[EEG] *= weight.repeat(STEP)[:, None]
+        return weight, settled & (early | (power < self.tuning.noise.artefact_power))
 
-    def _shown(self, light: Floats, step: Ints) -> Bools:
-        """Which targets flicker, from their light (steps, STEP, targets). Unknown light may."""
-        changed = (light != light[:, :1]).any(axis=1)
-        changed_at = np.concatenate([self._changed_at, changed * step[:, None]])
-        changed_at = np.maximum.accumulate(changed_at)[1:]
-        self._changed_at = changed_at[-1:]
-        return step[:, None] - changed_at < STILL_STEPS
+    def _sum_over_spans(self, raw: Floats, white: Floats, weight: Floats, timed: Bools) -> _Sums:
+        """Sum every statistic in one pass, which is faster than one pass for each."""
+        columns = [weight, ~timed, *self._alpha.powers(raw[EEG, ORDER:], self._noise.good)]
+        if self._kernels is not None:
+            columns.append(match_sums(white, weight))
+        sums = self._sums.feed(np.column_stack(columns))
+        samples = STEP * sums[..., WEIGHT, None, None] + 1e-6
+        return _Sums(samples, sums[..., UNTIMED], sums[..., ALPHA], sums[..., MATCH])
 
-    def _mind_channels(self, dead: Bools, steps: int) -> None:
-        """Leave a dead channel out at once, and take it back after a whole block of life."""
-        if 2 * np.count_nonzero(dead & self._use) > np.count_nonzero(self._use):
-            self._settled_at = self._step + steps + SETTLING_STEPS
-            self._gap_steps += steps * self._begun
-            return
-        if self._gap_steps:
-            self.latency.doubt(1 - (1 - DOUBT_PER_LOST_STEP) ** self._gap_steps)
-            self._gap_steps = 0
-        self._lost_at[dead] = self._step + steps
-        use = self._noise.use & ~dead
+    def _adapt(self, evidence: Evidence, alpha: Floats, sums: _Sums) -> None:
+        """Do whatever part of the once-a-second adaptation is due after the steps just scored."""
+        self._undecodable.valid_steps += int(evidence.valid.sum())
         if self._step % BLOCK == 0:
-            use = self._use & (self._step - self._lost_at >= BLOCK)
-        if not use.any():
-            self._settled_at = self._step + steps + SETTLING_STEPS
-        elif (use != self._noise.use).any():
-            self._noise.switch(use)
-            self._lesson = None  # it has zeros for any channel that has come back
-            self._lines.aim(self._noise)
-            self._settled_at = self._step + SETTLING_STEPS
+            block = -1, self._block_span  # the last step's span that covers the block
+            best_alpha = float(alpha[block].max())
+            self._track_interference(evidence.targets[-1], evidence.over_line[-1])
+            self._notify(self._undecodable.end_block(in_gap=self._dropout.gap_steps > 0))
+            self._track_latency(best_alpha, float(sums.untimed_steps[block]))
+            self._keep_background(evidence.targets[block], best_alpha)
+            self._dropout.started |= bool(self._weight.all())
+            self._raw[:, :ORDER] = self._raw[:, -ORDER:]
+            self._white[:, :HISTORY] = self._white[:, -HISTORY:]
+        elif self._background:
+            self._noise.update(*self._background)
+            self._background = None
+        if self._step % BLOCK == REFIT_STEP:
+            self._noise.refit()
+            self._lines.project(self._noise)
 
     def _track_interference(self, targets: Floats, over_line: Floats) -> None:
         """Look for lines in the block just ended, given its last evidence (spans, targets)."""
-        tracker, noise, usual = self._interference, self._noise, slice(self._usual + 1)
-        tracker.add(self._raw[-1, ORDER:], self._white[-1, 2:], self._weight.repeat(STEP))
+        tracker, noise, usual = self._interference, self._noise, self._usual_spans
+        tracker.add(self._raw[EEG, ORDER:], self._white[EEG, HISTORY:], self._weight.repeat(STEP))
         if noise.whitener is not None:
-            gazed = (np.minimum(over_line, targets)[usual] > UNLIKE_A_LINE).any(axis=0)
-            tracker.update(noise.whitener, noise.use, float(targets[usual].max()), gazed)
+            gazed = is_gaze(targets[usual], over_line[usual], self.tuning.interference)
+            tracker.update(noise.whitener, noise.good, float(targets[usual].max()), gazed)
             noise.nulled = tracker.covariance()
-        for hz in tracker.newly_lasting_hz():
-            self._say(
-                f"A steady line at {hz:.1f} Hz is being treated as interference, which may slow "
-                "targets near it. Look for its source: a lamp, a charger, a motor or a loose lead."
-            )
+        self._notify(tracker.new_notices())
 
-    def _check_decodable(self) -> None:
-        """Say once when, for several blocks on end, samples came and almost none could be used."""
-        undecoded = self._valid_steps < BLOCK / 10 and not self._gap_steps
-        self._undecoded_s = self._undecoded_s + 1 if undecoded else 0
-        self._valid_steps = 0
-        if self._undecoded_s == UNDECODED_S:
-            self._say(
-                f"For {UNDECODED_S} s the EEG has been too flat or too noisy to decode. Check the "
-                "electrodes, the reference and the ground."
-            )
+    def _track_latency(self, alpha: float, untimed_steps: float) -> None:
+        """Update the latency from the block just ended. If its light is unknown, only predict."""
+        if self._kernels is not None:
+            timed = untimed_steps < self.tuning.latency.untimed_steps
+            white, weight = self._white[:, HISTORY:], np.repeat(self._weight * timed, STEP)
+            self.latency.update(white[EEG] * timed, white[RESPONSES], weight, alpha)
 
-    def _say(self, text: str) -> None:
-        self.notices.append(SignalNotice(self._step * STEP_S, text))
+    def _keep_background(self, targets: Floats, alpha: float) -> None:
+        """Keep the block for the noise model, less the response of a target that beats alpha."""
+        background, best = self._raw[EEG], int(targets.argmax())
+        if targets[best] > alpha + self.tuning.noise.response_nats:
+            if self._kernels is not None:
+                background = background - self._raw[best]
+            background = background - sinusoids_in(background, self.model.lines_hz[best])
+        self._background = background.copy(), self._weight.copy()
 
-    def _learn(self, targets: Floats, rival: float, lit: bool) -> None:
-        """Update the latency from the block just ended, and keep its background for the noise."""
-        background, best = self._raw[-1], int(targets.argmax())
-        looking = targets[best] > rival + 2
-        if self.model.kernels is not None:
-            weight = np.repeat(self._weight * lit, STEP)
-            self.latency.learn(self._white[-1, 2:] * lit, self._white[:-1, 2:], weight, rival)
-            background = background - looking * self._raw[best]
-        if looking:
-            background = background - lines.sinusoids_in(background, self.model.lines_hz[best])
-        self._begun |= bool(self._weight.all())
-        self._lesson = background.copy(), self._weight.copy()
-        self._raw[:, :ORDER] = self._raw[:, -ORDER:]
-        self._white[:, :2] = self._white[:, -2:]
+    def _notify(self, texts: list[str]) -> None:
+        self.notices += [SignalNotice(self._step * STEP_S, text) for text in texts]

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
 from occipita.core.arrays import Bools, Floats
+from occipita.decoder.tuning import DEFAULT_TUNING
 
-ORDER = 16
-FLOOR = 0.003  # white noise added, as a share of the power of a change from sample to sample
+ORDER = 16  # design: the autoregression's order, which fixes the shape of stored covariances
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class Whitener:
 
     @property
     def order(self) -> int:
+        """How many past samples each output needs."""
         return len(self.taps) - 1
 
     def apply(self, eeg: Floats) -> Floats:
@@ -46,19 +47,22 @@ def lagged_covariance(stretches: Sequence[Floats], order: int = ORDER) -> Floats
     return rows.T @ rows / len(rows)
 
 
-def whitener_of(covariance: Floats, use: Bools, nulled: Floats | None = None) -> Whitener:
-    """The whitener for a lagged covariance, which reads only the channels in `use` (channels,).
+def whitener_of(
+    covariance: Floats, good: Bools, loading: float, nulled: Floats | None = None
+) -> Whitener:
+    """The filter that turns EEG with this lagged covariance into unit-variance innovations.
 
-    `nulled` is the lagged covariance of interference that it should remove as well.
+    It reads only the channels in `good` (channels,). `loading` adds white noise, as a share of the
+    power of a first difference. `nulled` is the lagged covariance of interference to remove too.
     """
-    channels, count = len(use), int(use.sum())
-    kept = np.flatnonzero(np.tile(use, len(covariance) // channels))
+    channels, count = len(good), int(good.sum())
+    kept = np.flatnonzero(np.tile(good, len(covariance) // channels))
     joint = covariance.take(kept, axis=0).take(kept, axis=1)
     change = np.sort(2 * (joint.diagonal()[:count] - joint.diagonal(count)[:count]))
-    joint.flat[:: len(joint) + 1] += FLOOR * change[count // 2]
+    joint.flat[:: len(joint) + 1] += loading * change[count // 2]
     if nulled is not None:
         joint += nulled.take(kept, axis=0).take(kept, axis=1)
-    # The inverse Cholesky factor's last rows give the innovations. Turning them to be symmetric
+    # The inverse Cholesky factor's last rows give the innovations. Rotating them to be symmetric
     # keeps each output near its own channel, so that it moves little when the covariance does.
     factor = cholesky(joint, check_finite=False)
     last = solve_triangular(
@@ -66,11 +70,11 @@ def whitener_of(covariance: Floats, use: Bools, nulled: Floats | None = None) ->
     )
     left, _, right = np.linalg.svd(last[-count:])
     taps = np.zeros((len(covariance), channels))
-    taps[kept] = last @ (left @ right).T @ np.eye(channels)[use]
+    taps[kept] = last @ (left @ right).T @ np.eye(channels)[good]
     return Whitener(taps.reshape(-1, channels, channels))
 
 
 def fit_whitener(stretches: Sequence[Floats], order: int = ORDER) -> Whitener:
-    """The whitener of some (n, channels) stretches of EEG."""
+    """The whitener of some (n, channels) stretches of EEG, with the default loading."""
     every = np.ones(stretches[0].shape[1], dtype=bool)
-    return whitener_of(lagged_covariance(stretches, order), every)
+    return whitener_of(lagged_covariance(stretches, order), every, DEFAULT_TUNING.noise.loading)

@@ -1,4 +1,4 @@
-"""Frames, put on the decoder's grid."""
+"""Resample the screen's frames to the decoder's rate."""
 
 import numpy as np
 
@@ -7,8 +7,11 @@ from occipita.core.frames import Frames
 from occipita.decoder.preprocessing.resample import DELAY_S
 from occipita.decoder.signal import RATE_HZ, STEP_S
 
+# Design.
 LONGEST_FRAME_S = 0.1  # after this long with no new frame, the light is unknown
 STILL_S = 0.26  # after this long with no change, the flicker has stopped
+# The columns of a frame's times: from when it counts, its flip, the last change, and the onset.
+COUNTS_FROM, FLIP, CHANGED, ONSET = range(4)
 
 
 class LightGrid:
@@ -16,7 +19,6 @@ class LightGrid:
 
     def __init__(self, targets: int) -> None:
         self._luminance = np.full((2, targets), np.nan)
-        # For each frame: from when it counts, its flip, the last change, and the flicker's onset.
         self._times_s = np.full((2, 4), -np.inf)
         self._waiting: list[tuple[Frames, Floats]] = []
 
@@ -33,12 +35,12 @@ class LightGrid:
         if not len(time_s):
             return self._luminance[:0], time_s
         if self._waiting:
-            self._file_waiting()
+            self._merge_waiting()
         # No more frames than could be due are searched, since a replay gives them all at once.
         reach = 64
-        while reach < len(self._times_s) and self._times_s[reach, 0] <= time_s[-1]:
+        while reach < len(self._times_s) and self._times_s[reach, COUNTS_FROM] <= time_s[-1]:
             reach *= 4
-        index = self._times_s[:reach, 0].searchsorted(time_s, side="right") - 1
+        index = self._times_s[:reach, COUNTS_FROM].searchsorted(time_s, side="right") - 1
         from_s, flip_s, changed_s, onset_s = self._times_s.take(index, axis=0).T
         share = np.minimum((time_s - from_s) * RATE_HZ, 1)[:, None]
         now, before = self._luminance.take([index, index - 1], axis=0)
@@ -49,7 +51,7 @@ class LightGrid:
         self._luminance, self._times_s = self._luminance[spent:], self._times_s[spent:]
         return light, np.where(flickering, time_s - onset_s, np.nan)
 
-    def _file_waiting(self) -> None:
+    def _merge_waiting(self) -> None:
         luminance = np.concatenate([self._luminance, *(f.luminance for f, _ in self._waiting)])
         flip_s = np.concatenate([frames.time_s for frames, _ in self._waiting])
         both = luminance[-len(flip_s) - 1 :]
@@ -57,11 +59,11 @@ class LightGrid:
         changed = known[1:] & (both[1:] != both[:-1]).any(axis=1)
         times_s = np.empty((len(flip_s) + 1, 4))
         times_s[0] = self._times_s[-1]
-        times_s[1:, 0] = np.concatenate([from_s for _, from_s in self._waiting])
-        times_s[1:, 1] = flip_s
-        times_s[1:, 2] = np.where(changed, flip_s, -np.inf)
-        rested = flip_s - np.maximum.accumulate(times_s[:-1, 2]) > STILL_S
-        times_s[1:, 3] = np.where(changed & (rested | ~known[:-1]), flip_s, -np.inf)
+        times_s[1:, COUNTS_FROM] = np.concatenate([from_s for _, from_s in self._waiting])
+        times_s[1:, FLIP] = flip_s
+        times_s[1:, CHANGED] = np.where(changed, flip_s, -np.inf)
+        rested = flip_s - np.maximum.accumulate(times_s[:-1, CHANGED]) > STILL_S
+        times_s[1:, ONSET] = np.where(changed & (rested | ~known[:-1]), flip_s, -np.inf)
         self._times_s = np.concatenate([self._times_s, np.maximum.accumulate(times_s)[1:]])
         self._luminance = luminance
         self._waiting = []

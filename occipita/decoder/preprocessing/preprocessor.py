@@ -13,15 +13,16 @@ from occipita.decoder.preprocessing.light import LightGrid
 from occipita.decoder.preprocessing.profile_match import ProfileMatch
 from occipita.decoder.preprocessing.resample import DELAY_S, Resampler
 from occipita.decoder.signal import RATE_HZ, STEP, STEP_S, Signal
+from occipita.decoder.tuning import DEFAULT_TUNING, UnitTuning
 from occipita.paradigm import MAINS_HZ, Paradigm
 from occipita.paradigm.events import frames_of
 
+# Design: stored profiles describe EEG that was filtered like this.
 HIGH_PASS_HZ = 2.0
 MAINS_WIDTH_HZ = 1.0
-TYPICAL_CHANGE_UV = 4.0  # from one sample to the next; real EEG is within 30 times this
-UNIT_MEMORY_S = 10.0
-UNIT_LEEWAY = 0.6  # of a power of 1000, after the first second: counts may lie halfway between two
 LARGEST_UV = 1e4  # so that one corrupt sample cannot swamp the sums that follow
+FLAT = 1e-11  # a relative change that is only rounding
+PREPARE_BLOCK_S = 10  # fed at a time; it changes no result
 
 
 class Preprocessor:
@@ -37,7 +38,9 @@ class Preprocessor:
         channels: Sequence[str],
         rate_hz: float,
         match: ProfileMatch | None = None,
+        tuning: UnitTuning = DEFAULT_TUNING.units,
     ) -> None:
+        self._tuning = tuning
         self._columns = np.array(find_channels(channels, paradigm.channels))
         self._resampler = Resampler(rate_hz, len(self._columns))
         self.light = LightGrid(len(paradigm.targets))
@@ -45,8 +48,8 @@ class Preprocessor:
         self._last = np.full((1, len(self._columns)), np.nan)
         self._b, self._a = _filter_of_changes()
         self._state = np.zeros((len(self._a) - 1, len(self._columns)))
-        self._decades = self._weight = 0.0  # fading sums, for the mean size of the changes
-        self._power, self._match = 0, match
+        self._decades_sum = self._count = 0.0  # fading sums, for the mean size of the changes
+        self._exponent, self._match = 0, match
 
     def feed(self, samples: Floats) -> Signal:
         """The steps that `samples` (n, all channels) complete. A dead channel is NaN."""
@@ -59,7 +62,7 @@ class Preprocessor:
         # Filtering changes, not values, means that no offset rings at the start or after a gap.
         change = eeg - np.concatenate([self._last, eeg[:-1]])
         self._last = eeg[-1:]
-        moving = np.abs(change) > 1e-11 * np.abs(eeg)  # false for NaN, flat and railed
+        moving = np.abs(change) > FLAT * np.abs(eeg)  # false for NaN, flat and railed
         change[~moving] = 0
         filtered, self._state = lfilter(self._b, self._a, change, axis=0, zi=self._state)
         steps = filtered.reshape(-1, STEP, eeg.shape[1])  # without mains, which may be far larger
@@ -74,15 +77,17 @@ class Preprocessor:
 
     def _microvolts_per_unit(self, size: Floats) -> Floats:
         """The power of 1000 that makes the recent `size` (steps, channels) EEG's; NaN if dead."""
-        kept, rows = 1 - STEP_S / UNIT_MEMORY_S, []
+        tuning = self._tuning
+        kept, rows = 1 - STEP_S / tuning.memory_s, []
         for sizes in size.tolist():
-            decades = [math.log10(each / TYPICAL_CHANGE_UV) for each in sizes if each > 0]
-            self._decades = kept * self._decades + sum(decades)
-            self._weight = kept * self._weight + len(decades) + 1e-12
-            power, settled = self._decades / self._weight / 3, self._weight > len(sizes) / STEP_S
-            if not settled or abs(power - self._power) > UNIT_LEEWAY:
-                self._power = round(power)
-            factor = 1000.0**-self._power
+            decades = [math.log10(each / tuning.typical_change_uv) for each in sizes if each > 0]
+            self._decades_sum = kept * self._decades_sum + sum(decades)
+            self._count = kept * self._count + len(decades) + 1e-12
+            exponent = self._decades_sum / self._count / 3
+            settled = self._count > len(sizes) / STEP_S
+            if not settled or abs(exponent - self._exponent) > tuning.hysteresis:
+                self._exponent = round(exponent)
+            factor = 1000.0**-self._exponent
             rows.append([factor if each > 0 else math.nan for each in sizes])
         return np.array(rows)
 
@@ -97,14 +102,16 @@ def _filter_of_changes() -> tuple[Floats, Floats]:
     return b, a
 
 
-def prepare(recording: Recording, paradigm: Paradigm) -> Signal:
-    """A whole recording as the live decoder would have had it."""
-    front = Preprocessor(paradigm, recording.channels, recording.rate_hz)
+def prepare(
+    recording: Recording, paradigm: Paradigm, tuning: UnitTuning = DEFAULT_TUNING.units
+) -> Signal:
+    """A whole recording as a live decoder with no profile would have had it."""
+    preprocessor = Preprocessor(paradigm, recording.channels, recording.rate_hz, tuning=tuning)
     if (frames := frames_of(recording, paradigm)) is not None:
-        front.light.add(frames)
-    block = round(10 * recording.rate_hz)
+        preprocessor.light.add(frames)
+    block = round(PREPARE_BLOCK_S * recording.rate_hz)
     starts = range(0, max(len(recording.eeg), 1), block)
-    parts = [front.feed(recording.eeg[start : start + block]) for start in starts]
+    parts = [preprocessor.feed(recording.eeg[start : start + block]) for start in starts]
     return Signal(
         np.concatenate([part.eeg for part in parts]),
         np.concatenate([part.light for part in parts]),

@@ -13,41 +13,33 @@ from occipita.decoder.evidence.whiten import ORDER, lagged
 from occipita.decoder.signal import RATE_HZ, STEP, STEP_S
 from occipita.decoder.spans import BLOCK
 from occipita.decoder.steps import SignalNotice
-
-BANDS_HZ = (4.0, 28.0, 42.0)  # alpha and muscle each raise some of these, and a gain all alike
-_LAGS = np.arange(ORDER + 1) - ORDER / 2
-# Band-pass filters (lags, bands) short enough for the profile's lagged covariance to predict.
-FILTERS = np.hanning(ORDER + 3)[1:-1, None] * np.sin(
-    2 * np.pi * np.outer(_LAGS, BANDS_HZ) / RATE_HZ
-)
-GAIN_MEMORY_S = 10
-USUAL_LEVEL = 0.92  # a band's median, over the calibration's root mean square
-SAME_GAIN = (1.45, 1.8)  # a level within the first factor is left, and one past the second undone
-MONTAGE_MEMORY_S = (12, 30)  # the least and the most EEG that the montage is judged on
-MISMATCH = 0.55  # the spread of the log-eigenvalues that sittings of one person stay under
-LOST_S = 5  # before an electrode is called lost
+from occipita.decoder.tuning import MatchTuning
 
 
 class ProfileMatch:
-    """Undoes another gain than the calibration's, and says what else no longer fits.
+    """Rescales EEG to the calibration's gain, and reports lost electrodes and another montage.
 
-    `covariance` is the calibration's lagged covariance, of the electrodes `channels`.
+    The level in each band is the running median of its amplitude over what `covariance`, the
+    calibration's lagged covariance, predicts. `good` marks the calibrated ones among `channels`.
     """
 
-    def __init__(self, covariance: Floats, use: Bools, channels: Sequence[str]) -> None:
+    def __init__(
+        self, covariance: Floats, good: Bools, channels: Sequence[str], tuning: MatchTuning
+    ) -> None:
+        self._tuning, self._filters = tuning, _band_filters(tuning.bands_hz)
         self.notices: list[SignalNotice] = []
-        self._use, self._channels = use, channels
-        lags = covariance.reshape(ORDER + 1, len(use), ORDER + 1, len(use))
-        self._expected = np.einsum("ib,icjd,jb->bcd", FILTERS, lags, FILTERS)
+        self._good, self._channels = good, channels
+        lags = covariance.reshape(ORDER + 1, len(good), ORDER + 1, len(good))
+        self._expected = np.einsum("ib,icjd,jb->bcd", self._filters, lags, self._filters)
         self._expected_power = self._expected.diagonal(axis1=1, axis2=2)
-        self._history = np.zeros((ORDER, len(use)))  # the samples before the first one pending
+        self._history = np.zeros((ORDER, len(good)))  # the samples before the first one pending
         self._pending: list[Floats] = []
         self._steps = self._live_steps = 0
-        self._levels = np.empty((0, len(BANDS_HZ)))
-        self._covariances: deque[Floats] = deque(maxlen=MONTAGE_MEMORY_S[1])
+        self._levels = np.empty((0, len(tuning.bands_hz)))
+        self._covariances: deque[Floats] = deque(maxlen=tuning.montage_memory_s)
         self._gain = self._unit = 1.0
-        self._scaled_s, self._lost_s = 0, np.zeros(len(use), int)
-        self._measured, self._mismatched = use, False
+        self._scaled_s, self._lost_s = 0, np.zeros(len(good), int)
+        self._measured, self._mismatched = good, False
 
     def scale(self, eeg: Floats) -> Floats:
         """`eeg` (whole steps, channels), in any unit, at the calibration's size. NaN is dead."""
@@ -68,18 +60,19 @@ class ProfileMatch:
 
     def _measure(self, eeg: Floats) -> None:
         """Update from the samples (n, channels) since the last time."""
-        alive = ~np.isnan(eeg.reshape(-1, STEP, len(self._use))).any(axis=1) & self._use
+        alive = ~np.isnan(eeg.reshape(-1, STEP, len(self._good))).any(axis=1) & self._good
         whole = np.concatenate([self._history, np.nan_to_num(eeg)])
         self._history = whole[-ORDER:]
         live = alive.any(axis=1)
         if not live.any():
             return
-        bands = FILTERS.T @ lagged(whole, ORDER).reshape(len(eeg), ORDER + 1, -1)
+        bands = self._filters.T @ lagged(whole, ORDER).reshape(len(eeg), ORDER + 1, -1)
         bands = bands.reshape(len(alive), STEP, *bands.shape[1:])[live]
-        working = alive[live].mean(axis=0) >= min(alive[live].mean(axis=0).max(), 0.9)
+        alive_share = alive[live].mean(axis=0)
+        working = alive_share >= min(alive_share.max(), self._tuning.working_share)
         power = np.square(bands[..., working]).mean(axis=1) / self._expected_power[:, working]
         levels = np.concatenate([self._levels, np.sqrt(np.median(power, axis=2))])
-        self._levels = levels[-GAIN_MEMORY_S * BLOCK :]
+        self._levels = levels[-self._tuning.gain_memory_s * BLOCK :]
         self._live_steps += len(power)
         self._update_gain()
         if len(alive) == BLOCK:
@@ -89,27 +82,30 @@ class ProfileMatch:
 
     def _update_gain(self) -> None:
         """A power of 1000 is a unit, and is undone exactly. What is left is undone if large."""
-        levels = np.median(self._levels, axis=0) / USUAL_LEVEL + 1e-300
+        tuning = self._tuning
+        levels = np.median(self._levels, axis=0) / tuning.usual_level + 1e-300
         self._unit = 1000.0 ** -round(math.log(np.median(levels), 1000))
         low, excess, high = np.sort(np.log(levels * self._unit))
         shared = max(low, -high)  # by how much every band is larger, or every band smaller
-        roughness = 1 + 3 / len(self._levels)  # of a level from so few steps
-        share = np.interp(shared, np.log(np.multiply(SAME_GAIN, roughness)), (0, 1))
+        error = 1 + tuning.level_error_steps / len(self._levels)
+        limits = np.log([tuning.kept_gain * error, tuning.undone_gain * error])
+        share = np.interp(shared, limits, (0, 1))
         self._gain = self._unit * math.exp(-share * excess)
 
     def _check_gain(self) -> None:
         size = self._unit / self._gain
-        self._scaled_s = self._scaled_s + 1 if max(size, 1 / size) > SAME_GAIN[1] else 0
-        if self._scaled_s == GAIN_MEMORY_S:
-            self._say(
+        scaled = max(size, 1 / size) > self._tuning.undone_gain
+        self._scaled_s = self._scaled_s + 1 if scaled else 0
+        if self._scaled_s == self._tuning.gain_memory_s:
+            self._notify(
                 f"The EEG is {size:.2g} times its size at calibration, and is scaled to match. If "
                 "the amplifier's gain is the same, check the electrodes and the reference."
             )
 
     def _check_electrodes(self, alive: Bools) -> None:
-        self._lost_s = np.where(self._use & ~alive, self._lost_s + 1, 0)
-        if lost := list(compress(self._channels, self._lost_s == LOST_S)):
-            self._say(
+        self._lost_s = np.where(self._good & ~alive, self._lost_s + 1, 0)
+        if lost := list(compress(self._channels, self._lost_s == self._tuning.lost_s)):
+            self._notify(
                 f"Decoding goes on without {', '.join(lost)}: flat, railed or lost. Check it."
             )
 
@@ -119,6 +115,7 @@ class ProfileMatch:
         The distance is the standard deviation of their generalised log-eigenvalues, which no gain
         changes, in whichever band and ten seconds fit best.
         """
+        tuning = self._tuning
         if (working != self._measured).any():
             self._measured = working
             self._covariances.clear()
@@ -126,23 +123,32 @@ class ProfileMatch:
             return
         picked = bands[..., working].transpose(1, 0, 2)
         self._covariances.append(_unit_power(picked.mT @ picked))
-        if len(self._covariances) < MONTAGE_MEMORY_S[0]:
+        if len(self._covariances) < tuning.montage_least_s:
             return
-        floor = 0.003 * np.eye(working.sum())
-        parts = np.array_split(self._covariances, len(self._covariances) // 10)
+        floor = tuning.montage_loading * np.eye(working.sum())
+        parts = np.array_split(self._covariances, len(self._covariances) // tuning.montage_part_s)
         recent = np.array([part.mean(axis=0) for part in parts]) + floor
         expected = _unit_power(self._expected[:, working][..., working]) + floor
         distance = np.log(eigvalsh(recent, expected)).std(axis=-1).min()
-        if distance > MISMATCH and not self._mismatched:
-            self._say(
+        if distance > tuning.mismatch and not self._mismatched:
+            self._notify(
                 "The EEG no longer fits the profile, so gazes may be missed. Check that the "
                 "profile is this person's, that each electrode is in place with good contact, and "
                 "that the reference is the same. If so, refresh the profile."
             )
-        self._mismatched = distance > MISMATCH * (0.75 if self._mismatched else 1)
+        self._mismatched = distance > tuning.mismatch * (
+            tuning.rematch_share if self._mismatched else 1
+        )
 
-    def _say(self, text: str) -> None:
+    def _notify(self, text: str) -> None:
         self.notices.append(SignalNotice(self._steps * STEP_S, text))
+
+
+def _band_filters(bands_hz: Sequence[float]) -> Floats:
+    """Band-pass filters (lags, bands) short enough for a lagged covariance to predict."""
+    lags = np.arange(ORDER + 1) - ORDER / 2
+    taper = np.hanning(ORDER + 3)[1:-1, None]
+    return taper * np.sin(2 * np.pi * np.outer(lags, bands_hz) / RATE_HZ)
 
 
 def _unit_power(covariances: Floats) -> Floats:

@@ -5,8 +5,9 @@ import numpy as np
 from occipita.core.arrays import Floats
 from occipita.decoder.signal import RATE_HZ, STEP, STEP_S
 
+# Design.
 DELAY_S = 0.02  # the same at every rate, so that a profile's latency holds on another amplifier
-CUTOFF_HZ = 90.0
+CUTOFF_HZ = 90.0  # of the anti-aliasing low-pass
 CORRUPT = 1e12  # no sample is this large, in any unit
 PHASES = 512  # positions between two input samples at which the kernel is tabulated
 
@@ -27,8 +28,8 @@ class Resampler:
 
     def feed(self, samples: Floats) -> Floats:
         """The whole steps (m, channels) that `samples` (n, channels) complete."""
-        sound = np.where(np.abs(samples) < CORRUPT, samples, np.nan)
-        held = np.concatenate([self._held, sound])
+        finite = np.where(np.abs(samples) < CORRUPT, samples, np.nan)
+        held = np.concatenate([self._held, finite])
         self._received += len(samples)
         steps = int(self._received / self._rate_hz / STEP_S + 1e-9)
         # Counting from 1, output i is made of the inputs from before i / RATE_HZ.
