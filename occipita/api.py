@@ -72,7 +72,7 @@ class _Inbox:
     def take(self) -> tuple[Message | None, float]:
         """The next message and when it was sent. None: the heartbeat has stopped."""
         while True:
-            with suppress(queue.Empty):  # on Windows, an endless wait is deaf to Ctrl+C
+            with suppress(queue.Empty):  # on Windows, an endless wait ignores Ctrl+C
                 return self._queue.get(timeout=0.2)
 
     def close(self) -> None:

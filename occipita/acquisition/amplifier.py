@@ -1,4 +1,4 @@
-"""What every source of live EEG looks like."""
+"""The interface of a source of live EEG, and the chunks that it gives."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -28,6 +28,7 @@ class StreamDescription:
 
     @property
     def address(self) -> str:
+        """`name@host`, or the name alone where there is no host."""
         return f"{self.name}@{self.host}" if self.host else self.name
 
     @property
@@ -42,6 +43,7 @@ class StreamDescription:
 
     @property
     def is_eeg(self) -> tuple[bool, ...]:
+        """For each column, whether both its label and its type allow it to be EEG."""
         types = self.types or ("",) * len(self.channels)
         return tuple(
             is_eeg(label) and is_eeg(kind) for label, kind in zip(self.channels, types, strict=True)
@@ -49,6 +51,7 @@ class StreamDescription:
 
     @property
     def eeg_channels(self) -> tuple[str, ...]:
+        """The labels of the EEG columns, without triggers and other sensors."""
         return tuple(label for label, eeg in zip(self.channels, self.is_eeg, strict=True) if eeg)
 
 
@@ -81,7 +84,8 @@ class Amplifier(Protocol):
         """Each electrode's impedance in ohms, if this amplifier can measure it."""
         ...
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Disconnect for good, and stop reconnecting."""
 
 
 class NoStream(UserError):
@@ -89,7 +93,7 @@ class NoStream(UserError):
 
 
 class SeveralStreams(UserError):
-    """The user has to choose."""
+    """More than one stream matches, so the user must choose among `streams`."""
 
     def __init__(self, message: str, streams: Sequence[StreamDescription] = ()) -> None:
         super().__init__(message)

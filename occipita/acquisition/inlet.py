@@ -57,7 +57,7 @@ def connect(
 
 
 class LslAmplifier:
-    """Stamps are not smoothed, since liblsl's dejittering hides lost samples.
+    """An `Amplifier` on an LSL inlet. Stamps are not dejittered, which would hide lost samples.
 
     liblsl's own recovery is off. It is silent, and it follows a source id, which some programs
     leave out, change at each start, or share between streams.
@@ -77,12 +77,13 @@ class LslAmplifier:
         self._inlet: pylsl.StreamInlet | None = None
         self._resolver: pylsl.ContinuousResolver | None = None  # only while it is away
         self._restarted, self._next_try = False, 0.0
-        # A stream with a twin is known only by its source id, lest it be taken for the twin.
-        self._twins = {twin.uid() for twin in self._namesakes(running)} - {info.uid()}
+        # Where another stream has the same name, only the source id identifies this one.
+        self._duplicates = {each.uid() for each in self._same_name(running)} - {info.uid()}
         self._open(info)
         self._listen()
 
     def pull(self, timeout_s: float) -> Chunk | None:
+        """The samples that have arrived, or None. A silent stream is looked for again."""
         if self._inlet is None:
             time.sleep(timeout_s)
         else:
@@ -99,14 +100,17 @@ class LslAmplifier:
         return None
 
     def discard(self) -> None:
+        """Empty the inlet, and restart the count from which the rate is measured."""
         if self._inlet is not None:
             self._inlet.flush()
         self._stamps.interrupt()
 
     def impedance(self) -> None:
+        """Always None, since an LSL stream cannot be asked for impedances."""
         return None
 
     def close(self) -> None:
+        """Disconnect, and stop any search for the stream."""
         self._inlet = self._resolver = None  # pylsl disconnects as they are dropped
 
     def _open(self, info: Info) -> None:
@@ -137,7 +141,7 @@ class LslAmplifier:
         restarted, self._restarted = self._restarted, False
         return Chunk(stamps, samples, offset_s, restarted=restarted)
 
-    def _namesakes(self, running: list[Info]) -> list[Info]:
+    def _same_name(self, running: list[Info]) -> list[Info]:
         own = (self._own.name, self._own.host)
         found = [info for info in running if (info.name(), info.hostname()) == own]
         return local_only(found) if self._local else in_scope(found)
@@ -147,12 +151,14 @@ class LslAmplifier:
             return
         own = self._own
         self._resolver = self._resolver or pylsl.ContinuousResolver(forget_after=SILENCE_S)
-        running = self._namesakes(self._resolver.results())
+        running = self._same_name(self._resolver.results())
         last_heard = self._heard - self._offset_s  # on its own machine's clock
-        self._twins |= {i.uid() for i in running if self._created < i.created_at() < last_heard}
-        found = [info for info in running if info.uid() not in self._twins]
+        self._duplicates |= {
+            i.uid() for i in running if self._created < i.created_at() < last_heard
+        }
+        found = [info for info in running if info.uid() not in self._duplicates]
         same = [info for info in found if own.source_id and info.source_id() == own.source_id]
-        found = same if same or self._twins or self._by_id else found
+        found = same if same or self._duplicates or self._by_id else found
         if len(found) != 1 or (self._inlet is not None and found[0].uid() == self._uid):
             return
         self._resolver = None

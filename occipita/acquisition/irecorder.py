@@ -30,6 +30,7 @@ WIFI_NOTICE = (
 )
 LOCATION = "On Windows 11 and macOS, allow this program to use Location."
 MODEL = "W32"
+INPUTS = 32
 RATE_HZ = 500.0
 TRIGGER = "Trigger Box"
 COUNTER = 256  # its packet counter wraps here
@@ -90,12 +91,14 @@ class IRecorderAmplifier:
         self._thread.start()
 
     def pull(self, timeout_s: float) -> Chunk | None:
+        """The oldest queued chunk, or None if none comes within `timeout_s`."""
         try:
             return self._chunks.get(timeout=timeout_s)
         except queue.Empty:
             return None
 
     def discard(self) -> None:
+        """Drop the chunks that are queued now."""
         for _ in range(self._chunks.qsize()):
             self._chunks.get_nowait()
 
@@ -114,6 +117,7 @@ class IRecorderAmplifier:
         return dict(zip(self.stream.channels, map(float, ohms), strict=False))
 
     def close(self) -> None:
+        """Stop reconnecting, and then close the device."""
         self._closing.set()
         self._thread.join()
         with self._busy:
@@ -170,13 +174,13 @@ class IRecorderAmplifier:
 
 def _stream(name: str) -> StreamDescription:
     _sdk()
-    labels = importlib.import_module("eConEXG.iRecorder.default_config").getChannels(32)
+    labels = importlib.import_module("eConEXG.iRecorder.default_config").getChannels(INPUTS)
     return StreamDescription(
         name=f"iRe{MODEL}_{name[-2:]}",  # as on the maker's LSL stream, so that profiles suit both
         rate_hz=RATE_HZ,
-        channels=(*(labels[index] for index in range(32)), TRIGGER),
-        types=("EEG",) * 32 + (TRIGGER,),
-        units=("microvolts",) * 32 + ("int",),
+        channels=(*(labels[index] for index in range(INPUTS)), TRIGGER),
+        types=("EEG",) * INPUTS + (TRIGGER,),
+        units=("microvolts",) * INPUTS + ("int",),
         source_id=name,
     )
 
@@ -185,7 +189,7 @@ def _choose(
     stream: StreamDescription, channels: Sequence[str]
 ) -> tuple[StreamDescription, list[int]]:
     """The stream under the user's names, and the inputs to read."""
-    inputs = list(range(32))
+    inputs = list(range(INPUTS))
     if len(channels) >= len(inputs) or any("=" in name for name in channels):
         numbered = {str(index + 1): stream.channels[index] for index in inputs}
         pairs = (name.partition("=") for name in channels)

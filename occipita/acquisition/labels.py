@@ -20,14 +20,14 @@ def name_channels(stream: StreamDescription, channels: Sequence[str]) -> StreamD
     counts = Counter(normalise(name) for name in names if name != SKIP)
     if twice := [name for name in names if counts[normalise(name)] > 1]:
         raise UserError(f"--channels names two columns {twice[0]}. Give each its own name.")
-    with draft_of(_memory(own)) as draft:
+    with draft_of(_saved_names_path(own)) as draft:
         draft.write_text(json.dumps({"stream": stream.name, "channels": names}), encoding="utf-8")
     return _renamed(own, names)
 
 
 def recall_channels(stream: StreamDescription) -> StreamDescription:
     """The stream with the names that it was last given, if it was given any."""
-    if not (path := _memory(stream)).is_file():
+    if not (path := _saved_names_path(stream)).is_file():
         return stream
     try:
         names = tuple(json.loads(path.read_text(encoding="utf-8"))["channels"])
@@ -37,6 +37,7 @@ def recall_channels(stream: StreamDescription) -> StreamDescription:
 
 
 def require_labels(stream: StreamDescription) -> None:
+    """Raise UserError if neither the stream nor the user has named its electrodes."""
     if not stream.labelled:
         raise UserError(
             f"The stream {stream.name} does not say which electrodes its "
@@ -50,7 +51,7 @@ def _renamed(stream: StreamDescription, names: tuple[str, ...]) -> StreamDescrip
     return replace(stream, channels=names, own_labels=own, labelled=True)
 
 
-def _memory(stream: StreamDescription) -> Path:
+def _saved_names_path(stream: StreamDescription) -> Path:
     """Keyed by the stream's own labels too, so that another montage inherits no names."""
     key = json.dumps([stream.name, stream.host, stream.channels]).encode()
     return data_folder() / "channels" / f"{hashlib.sha256(key).hexdigest()[:16]}.json"

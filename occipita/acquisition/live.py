@@ -26,7 +26,7 @@ from occipita.paradigm import Paradigm
 from occipita.system.lsl import configure
 
 OLDEST_DECODED_S = 1.0  # older samples are recorded but not decoded
-STALL_S = 1.5
+STALL_S = 1.5  # with no sample
 OFFSET_EVERY_S = 5.0
 GAP_PIECE_S = 5.0  # of a long gap, handed over at once; more would hold up the heartbeat
 
@@ -102,6 +102,7 @@ class Acquisition:
 
     @property
     def gaps(self) -> int:
+        """How many separate stretches of EEG have been lost."""
         return self.losses.gaps
 
     @property
@@ -122,6 +123,7 @@ class Acquisition:
 
     @property
     def state(self) -> Literal["waiting", "streaming", "stalled"]:
+        """Waiting until the first sample, and stalled after `STALL_S` without one."""
         if self._heard is None:
             return "waiting"
         return "stalled" if self._stalled or local_clock() - self._heard > STALL_S else "streaming"
@@ -202,6 +204,7 @@ class Acquisition:
         return event
 
     def retract(self, event: Event) -> None:
+        """Journal that an event is withdrawn, so that readers leave it out."""
         self.journal("retract", asdict(event))
 
     def note(self, **settings: Any) -> None:
@@ -209,6 +212,7 @@ class Acquisition:
         self.journal("settings", settings)
 
     def sync(self) -> None:
+        """Wait until all that has been recorded is on the disk."""
         if self._recorder:
             self._recorder.sync()
 

@@ -7,6 +7,7 @@ import numpy as np
 from occipita.core.arrays import Bools, Floats
 
 DEAD_S = 2.0  # an electrode that is missing for longer has no lost packets: it is off
+BLOCK = 2**14  # samples counted at once, to bound the memory
 
 
 class Losses:
@@ -23,6 +24,7 @@ class Losses:
 
     @property
     def lost_s(self) -> float:
+        """The total duration of the lost samples, at the stream's rate."""
         return self._lost / self._rate_hz
 
     @property
@@ -68,6 +70,6 @@ def count_losses(
 ) -> Losses:
     """The losses in a whole recording (n, every column)."""
     losses = Losses(rate_hz, channels, columns)
-    for start in range(0, len(eeg), 2**14):
-        losses.add(eeg[start : start + 2**14])
+    for start in range(0, len(eeg), BLOCK):
+        losses.add(eeg[start : start + BLOCK])
     return losses

@@ -11,7 +11,7 @@ NOTICE_EVERY_S = 5.0
 
 
 class StreamNotices:
-    """Says each thing once, and sums up losses and skips so that a bad link is no flood."""
+    """Reports each change once, and losses and skips at most every `NOTICE_EVERY_S`."""
 
     def __init__(self, stream: StreamDescription, losses: Losses) -> None:
         self._name, self._losses = stream.name, losses
@@ -22,12 +22,13 @@ class StreamNotices:
         self._partial: dict[str, int] = {}
         self._stalled = False
         self._fault: str | None = None
-        self._told_lost_s = self._skipped_s = 0.0
-        self._told = -math.inf
+        self._reported_lost_s = self._skipped_s = 0.0
+        self._reported_at = -math.inf
 
     def update(
         self, stalled: bool, fault: str | None, restarted: bool, skipped_s: float
     ) -> tuple[str, ...]:
+        """The sentences that are due, given the stream's state after its latest batch."""
         notices, self._first = self._first, []
         if stalled and not self._stalled:
             notices.append(f"{self._name} has stopped sending. Check its power and its link.")
@@ -44,8 +45,8 @@ class StreamNotices:
             )
         self._off = self._losses.off
         self._skipped_s += skipped_s
-        lost_s = self._losses.lost_s - self._told_lost_s
-        due = not stalled and local_clock() - self._told > NOTICE_EVERY_S
+        lost_s = self._losses.lost_s - self._reported_lost_s
+        due = not stalled and local_clock() - self._reported_at > NOTICE_EVERY_S
         if due and (lost_s or self._skipped_s):
             if lost_s:
                 before, self._partial = self._partial, self._losses.partial
@@ -58,5 +59,9 @@ class StreamNotices:
                 notices.append(
                     f"Decoding fell behind, and skipped {self._skipped_s:.1f} s to the present."
                 )
-            self._told, self._told_lost_s, self._skipped_s = local_clock(), self._losses.lost_s, 0.0
+            self._reported_at, self._reported_lost_s, self._skipped_s = (
+                local_clock(),
+                self._losses.lost_s,
+                0.0,
+            )
         return tuple(notices)

@@ -1,4 +1,4 @@
-"""How well each electrode is doing, and what to do about it."""
+"""Each electrode's signal quality, and advice on how to improve it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ BAND_HZ = (3.0, 45.0)  # above blinks and drift, below mains
 FLAT_UV = 1.0
 NOISY_UV = 50.0
 MAINS_UV = 50.0
-RAILED_SHARE = 0.1
+RAILED_SHARE = 0.1  # of the samples, at the smallest or the largest value
 RAIL_UV = 50_000.0  # a constant beyond this is a converter's limit, not a dead input
 HIGH_OHM = 50_000.0
 
@@ -45,6 +45,8 @@ SHARED_ADVICE: dict[State, str] = {
 
 @dataclass(frozen=True)
 class Quality:
+    """One electrode's state, with the remedy and the measurements behind it."""
+
     label: str
     state: State
     advice: str
@@ -92,7 +94,7 @@ def spectrum(eeg: Floats, rate_hz: float) -> tuple[Floats, Floats]:
 def _spectrum(
     eeg: Floats, rate_hz: float, units: Sequence[str] = ()
 ) -> tuple[Floats, Floats, float]:
-    """Also µV per unit. Only the quieter seconds count, so that one blink condemns nothing."""
+    """Also µV per unit. Only quiet seconds count, so that one blink fails no electrode."""
     size = max(round(rate_hz), 2)
     hz = np.fft.rfftfreq(size, 1 / rate_hz)
     power = np.full((len(hz), eeg.shape[1]), nan)

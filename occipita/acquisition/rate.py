@@ -8,7 +8,7 @@ from occipita.core.arrays import Bools, Floats
 
 COMMON_HZ = (160, 2500, 5000, *(hz * 2**n for hz in (100, 125, 128, 300) for n in range(8)))
 NEAR = 0.01  # an amplifier's clock may be off by this share
-BLOCKS = 8  # whose promptest packets a line is fitted to
+BLOCKS = 8  # whose least delayed packets a line is fitted to
 MIN_PACKETS = 3  # to agree with the expected rate; contradicting it takes one for each block
 DEDUCED_SHARE = 0.4  # of the steps; in chunks of two samples it is a half
 LONG_S = 8.0  # no backlog drains for this long
@@ -16,7 +16,7 @@ LONG_S = 8.0  # no backlog drains for this long
 
 @dataclass(frozen=True)
 class RateFit:
-    """A line through the promptest packets. `error` is their range about it, over their span."""
+    """A line through the least delayed packets. `error` is the residuals' range over the span."""
 
     rate_hz: float
     error: float
@@ -38,10 +38,10 @@ def fit_rate(count: Floats, time_s: Floats) -> RateFit | None:
     count, time_s = count - count[0], time_s - time_s[0]
     period_s = time_s[-1] / count[-1]
     blocks = np.array_split(np.arange(len(count)), min(BLOCKS, len(count)))
-    for _ in range(2):  # which packet is the promptest depends on the line
+    for _ in range(2):  # which packet is the least delayed depends on the line
         lag_s = time_s - count * period_s
-        promptest = [block[lag_s[block].argmin()] for block in blocks]
-        x, y = (values[promptest] - values[promptest].mean() for values in (count, time_s))
+        earliest = [block[lag_s[block].argmin()] for block in blocks]
+        x, y = (values[earliest] - values[earliest].mean() for values in (count, time_s))
         if not x @ y > 0:
             return None
         period_s = x @ y / (x @ x)

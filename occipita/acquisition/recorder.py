@@ -21,7 +21,7 @@ from occipita.system.folders import make_private_folder
 
 SYNC_S = 0.25
 BOUNDARY_EVERY = 40  # syncs
-SPARE_AFTER_BYTES = 2**16  # far enough from the start to outlast whatever damages that
+BACKUP_AFTER_BYTES = 2**16  # far enough from the start to outlast whatever damages that
 MAX_UNSAVED_BYTES = 256 * 2**20  # about half an hour of the iRecorder
 
 
@@ -49,12 +49,12 @@ class Recorder:
         self.error: str | None = None
         self._tracks = {stream_id: _Track() for stream_id in streams}
         self._offsets: list[bytes] = []
-        self._spare: tuple[int, str] | None = None
+        self._backup: tuple[int, str] | None = None
         self._adding = threading.Lock()
         self._writing = threading.Lock()
         self._closing = threading.Event()
         self._size = self._syncs = 0
-        self._abandoned = self._spared = False
+        self._abandoned = self._backed_up = False
         now = datetime.now().astimezone().strftime("%Y-%m-%dT%H:%M:%S%z")  # as LabRecorder's
         info = xdf.element("info", {"version": "1.0", "datetime": now, **header})
         self._unsaved = bytearray(xdf.MAGIC + xdf.xml_chunk(Tag.FILE_HEADER, info))
@@ -65,16 +65,18 @@ class Recorder:
         self._thread.start()
 
     def add_numbers(self, stream_id: int, stamps: Floats, values: np.ndarray) -> None:
+        """Queue samples (n, columns) with their LSL stamps (n,), for the next sync."""
         if len(stamps):
             packed = xdf.pack_numbers(stamps, values)
             self._add(stream_id, len(stamps), float(stamps[0]), float(stamps[-1]), packed)
 
     def add_text(self, stream_id: int, stamp: float, text: str) -> None:
+        """Queue one text sample with its LSL stamp, for the next sync."""
         self._add(stream_id, 1, stamp, stamp, xdf.pack_text(stamp, text))
 
     def repeat_later(self, stream_id: int, text: str) -> None:
         """Add the text again once the file has grown, and at its end, in case of a bad block."""
-        self._spare = (stream_id, text)
+        self._backup = (stream_id, text)
 
     def add_offset(self, stream_id: int, stamp: float, offset_s: float) -> None:
         """At `stamp` on the stream's clock, `offset_s` had to be added to give this machine's."""
@@ -85,18 +87,19 @@ class Recorder:
     def sync(self) -> None:
         """Put everything so far on the disk."""
         with self._writing:
-            if not self._spared and self._size > SPARE_AFTER_BYTES:
-                self._add_spare()
+            if not self._backed_up and self._size > BACKUP_AFTER_BYTES:
+                self._add_backup()
             self._gather()
             self._write()
 
     def close(self) -> None:
+        """Write what is queued, and the footers. UserError if the end could not be saved."""
         if self._closing.is_set():
             return
         self._closing.set()
         self._thread.join()
         with self._writing, self._file:
-            self._add_spare()
+            self._add_backup()
             self._gather()
             self._write()
             saved = self.error is None
@@ -135,11 +138,11 @@ class Recorder:
             track.last_stamp = last
             track.count += count
 
-    def _add_spare(self) -> None:
-        if self._spare:
-            stream_id, text = self._spare
+    def _add_backup(self) -> None:
+        if self._backup:
+            stream_id, text = self._backup
             self.add_text(stream_id, self._tracks[stream_id].last_stamp, text)
-            self._spared = True
+            self._backed_up = True
 
     def _run(self) -> None:
         while not self._closing.wait(SYNC_S):

@@ -69,7 +69,7 @@ def stream_of_samples(contents: Sequence[bytes | None]) -> StreamDescription | N
         if rest or width < 1:
             continue
         numbers = xdf.unpack_numbers(contents[:200], dtype, width)
-        stamps, values = numbers.stamps[numbers.sound], numbers.values[numbers.sound]
+        stamps, values = numbers.stamps[numbers.intact], numbers.values[numbers.intact]
         sizes_seen = np.abs(values[np.isfinite(values) & (values != 0)].astype(float))
         if len(stamps) > 1 and sizes_seen.size and _mostly_within(sizes_seen, least, most):
             rate_hz = _rate_hz(stamps)
@@ -89,24 +89,24 @@ def restore(
     footer: bytes,
     offset_s: float,
 ) -> Restored:
-    """Put each sample that is left back in its place. A sound file's samples are not copied."""
+    """Put each sample that is left back in its place. An intact file's samples are not copied."""
     samples = numbers.values
     missing = np.zeros(len(samples) + 1, np.int64)
-    if not numbers.sound.all():
+    if not numbers.intact.all():
         samples = samples.astype(np.result_type(samples.dtype, np.float32))
-        samples[~numbers.sound] = np.nan
-    if numbers.breaks and numbers.sound.any():
+        samples[~numbers.intact] = np.nan
+    if numbers.breaks and numbers.intact.any():
         counted = re.search(rb"<sample_count>(\d+)<", footer)
-        stamps = np.where(numbers.sound, numbers.stamps, np.nan) + offset_s
-        timed = frames.sound & np.isfinite(frames.values[:, -2])
+        stamps = np.where(numbers.intact, numbers.stamps, np.nan) + offset_s
+        timed = frames.intact & np.isfinite(frames.values[:, -2])
         flips_s, times_s = frames.stamps[timed], frames.values[timed, -2]
         first_s = _time_of_first(stamps, rate_hz, flips_s, times_s)
-        missing[list(numbers.breaks)], forgotten = _missing_samples(
+        missing[list(numbers.breaks)], lost_gaps = _missing_samples(
             numbers, rate_hz, gaps, int(counted[1]) if counted else None, first_s
         )
         samples = spread(samples, missing[:-1])
         samples = np.pad(samples, [(0, int(missing[-1])), (0, 0)], constant_values=np.nan)
-        gaps = gaps + forgotten
+        gaps = gaps + lost_gaps
     return Restored(samples, missing, gaps)
 
 
@@ -119,16 +119,16 @@ def describe_damage(
     rate_hz: float,
 ) -> str:
     """Where the damage is, and what went with it. `time_s` is that of each of `numbers`."""
-    overwritten = np.flatnonzero(np.diff(numbers.sound.astype(int), prepend=1) < 0)
-    unlit = np.flatnonzero(frames.sound[:-1] & ~frames.sound[1:])
+    overwritten = np.flatnonzero(np.diff(numbers.intact.astype(int), prepend=1) < 0)
+    unlit = np.flatnonzero(frames.intact[:-1] & ~frames.intact[1:])
     places_s = np.sort([*time_s[overwritten], *frames.values[unlit, -2], *journal_s])
     places_s = places_s[np.diff(places_s, prepend=-np.inf) > 1]
     listed = ", ".join(f"{at_s:.1f}" for at_s in places_s[:10]) + ", ..." * (len(places_s) > 10)
-    lost_s = (missing.sum() + np.count_nonzero(~numbers.sound)) / rate_hz
+    lost_s = (missing.sum() + np.count_nonzero(~numbers.intact)) / rate_hz
     losses = [f"{lost_s:.3f} s of EEG, which counts as a gap"] if lost_s else []
     if journal_s:
         losses.append("any frames, cues, commands and changes of setting that were stored there")
-    elif not frames.sound.all():
+    elif not frames.intact.all():
         losses.append("some frames")
     return (
         f"The file is damaged near {listed or 0} s. It has lost {', and '.join(losses)}. "
@@ -164,7 +164,7 @@ def _missing_samples(
     of the first sample that is left. Without a total, time stamps decide.
     """
     count, breaks = len(numbers.stamps), numbers.breaks
-    lost = place(np.where(numbers.sound, numbers.stamps, np.nan), rate_hz).lost
+    lost = place(np.where(numbers.intact, numbers.stamps, np.nan), rate_hz).lost
     near, error = round(NEAR_S * rate_hz), STAMP_ERROR_S * rate_hz
     middles = [0, *((one + other) // 2 + 1 for one, other in pairwise(breaks)), count]
     zones = [
@@ -195,14 +195,14 @@ def _missing_samples(
                 missing[number] += change
                 surplus -= change
     shifts = np.cumsum(missing)
-    forgotten = []
+    lost_gaps = []
     for number in np.flatnonzero(absent - missing > error).tolist():
         at, zone = breaks[number], zones[number]
         beside = lost[zone] - missing[number] * (np.arange(zone.start, zone.stop) == at)
         where = zone.start + int(beside.argmax()) if len(beside) else at
         index = where + int(shifts[number]) - (int(missing[number]) if where < at else 0)
-        forgotten.append((int(index), int(absent[number] - missing[number])))
-    return missing, forgotten
+        lost_gaps.append((int(index), int(absent[number] - missing[number])))
+    return missing, lost_gaps
 
 
 def _time_of_first(stamps: Floats, rate_hz: float, flips_s: Floats, times_s: Floats) -> float:

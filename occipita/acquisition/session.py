@@ -30,13 +30,15 @@ FORMAT = 1
 FORMAT_KEY = "occipita_session"
 JOURNAL, EEG, FRAMES, MARKERS = 1, 2, 3, 4  # stream ids; the journal reaches the disk first
 # What shows that a file whose header is damaged is a session, if it lies near either end.
-OUR_MARKS = re.compile(rb'<name>occipita-journal<|{"(offset|control|event)": {"(index|\w+_s)": ')
-MARKS_WITHIN_BYTES = 2**20
+SIGNATURE = re.compile(rb'<name>occipita-journal<|{"(offset|control|event)": {"(index|\w+_s)": ')
+SIGNATURE_WITHIN_BYTES = 2**20
 SPOILED = "spoiled"  # an event that cancels the earlier cues that it overlaps
 
 
 @dataclass(frozen=True)
 class Journal:
+    """A session's settings, gaps, events and commands, without its EEG or frames."""
+
     stream: StreamDescription
     paradigm: Paradigm
     settings: dict[str, Any]
@@ -99,17 +101,19 @@ def start_recorder(
 
 def entry(kind: str, fields: Mapping[str, Any]) -> str:
     """One line of the journal. JSON keeps every float exactly."""
-    return json.dumps({kind: fields}, default=_plain)
+    return json.dumps({kind: fields}, default=_to_json_type)
 
 
 def is_session(path: Path) -> bool:
     """Whether occipita recorded this file, even if its first block is damaged."""
     with path.open("rb", buffering=0) as file:
-        first = xdf.read_at(file, 0, MARKS_WITHIN_BYTES)
+        first = xdf.read_at(file, 0, SIGNATURE_WITHIN_BYTES)
         if first.startswith(xdf.MAGIC) and f"<{FORMAT_KEY}>".encode() in first[: xdf.BLOCK_BYTES]:
             return True
-        last = xdf.read_at(file, max(file.seek(0, 2) - MARKS_WITHIN_BYTES, 0), MARKS_WITHIN_BYTES)
-    return bool(OUR_MARKS.search(first) or OUR_MARKS.search(last))
+        last = xdf.read_at(
+            file, max(file.seek(0, 2) - SIGNATURE_WITHIN_BYTES, 0), SIGNATURE_WITHIN_BYTES
+        )
+    return bool(SIGNATURE.search(first) or SIGNATURE.search(last))
 
 
 def has_trials(path: Path) -> bool:
@@ -151,7 +155,7 @@ def read_session(path: Path) -> Recording:
     if not (stream := stream or salvage.stream_of_samples(chunks.samples[EEG])):
         raise _damaged(path)
     frames = _frames(chunks.samples.pop(FRAMES), len(paradigm.targets) if paradigm else None)
-    fed = frames.values[frames.sound & np.isfinite(frames.values[:, -1])]
+    fed = frames.values[frames.intact & np.isfinite(frames.values[:, -1])]
     sizes = [xdf.count_in(content)[0] if content else 0 for content in chunks.samples[EEG]]
     numbers = xdf.unpack_numbers(chunks.samples.pop(EEG), stream.dtype, len(stream.channels))
     samples, missing, gaps = salvage.restore(
@@ -162,7 +166,7 @@ def read_session(path: Path) -> Recording:
         chunks.footers.get(EEG, b""),
         chunks.eeg_offset_s or 0.0,
     )
-    if numbers.breaks and not numbers.sound.any():
+    if numbers.breaks and not numbers.intact.any():
         raise _damaged(path)
     lost = np.zeros(len(samples), dtype=np.int64)
     for index, count in gaps:
@@ -170,17 +174,17 @@ def read_session(path: Path) -> Recording:
     eeg = np.ascontiguousarray(spread(samples, lost))
 
     controls = tuple(chunks.each("control"))
-    if chunks.damaged or numbers.breaks or not (numbers.sound.all() and frames.sound.all()):
+    if chunks.damaged or numbers.breaks or not (numbers.intact.all() and frames.intact.all()):
         # The time of each sample that is left, and of the end.
         raw = np.cumsum(missing + 1) - 1
         time_s = (np.append(np.cumsum(lost + 1) - 1, len(eeg)))[raw] / stream.rate_hz
-        before = np.minimum(np.cumsum([0, *sizes]), len(numbers.sound))
+        before = np.minimum(np.cumsum([0, *sizes]), len(numbers.intact))
         journal_s = [float(time_s[max(before[n] - 1, 0)]) for n in chunks.journal_damage]
         note = salvage.describe_damage(numbers, frames, missing, time_s, journal_s, stream.rate_hz)
         notes = (note, *notes)
         presses_s = [sent.time_s for sent in chunks.each("command") if sent.kind == "press"]
         controls = salvage.rearmed(controls, presses_s, journal_s)
-    if not chunks.footers and len(numbers.sound) in numbers.breaks:
+    if not chunks.footers and len(numbers.intact) in numbers.breaks:
         notes += (f"Whatever was recorded after {len(eeg) / stream.rate_hz:.1f} s is lost.",)
     elif not chunks.footers:
         notes += ("The session was cut short; up to a second may be missing.",)
@@ -321,11 +325,11 @@ def _events(chunks: _Chunks, paradigm: Paradigm | None) -> tuple[Event, ...]:
         if kind == "retract":
             events = [event for event in events if event != new]
         elif kind == "event":
-            events = [old for old in events if not _spoils(new, old, paradigm)] + [new]
+            events = [old for old in events if not _cancels(new, old, paradigm)] + [new]
     return tuple(events)
 
 
-def _spoils(new: Event, old: Event, paradigm: Paradigm | None) -> bool:
+def _cancels(new: Event, old: Event, paradigm: Paradigm | None) -> bool:
     stop_s = min(new.onset_s + new.duration_s, old.onset_s + old.duration_s)
     overlap = stop_s > max(new.onset_s, old.onset_s)
     is_cue = old.text in paradigm.classes if paradigm else old.text not in (FLICKER, SPOILED)
@@ -362,7 +366,7 @@ def _eeg_header(stream: StreamDescription) -> ElementTree.Element:
     return own
 
 
-def _plain(value: object) -> object:
+def _to_json_type(value: object) -> object:
     return value.tolist() if isinstance(value, np.generic | np.ndarray) else str(value)
 
 

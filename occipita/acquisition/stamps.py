@@ -6,7 +6,7 @@ from collections import deque
 
 import numpy as np
 
-from occipita.acquisition.epoch import FOREIGN_S, Epoch
+from occipita.acquisition.clock_shift import FOREIGN_S, ClockShift
 from occipita.acquisition.rate import DEDUCED_SHARE, NEAR, fit_rate, is_deduced, measure_rate
 from occipita.core.arrays import Floats
 
@@ -33,7 +33,7 @@ class StampReader:
         self._count = self._steps = self._deduced = 0
         self._packets: deque[tuple[int, float, float]] = deque()  # count, stamp and arrival
         self._review_at = math.inf
-        self._epoch = Epoch()
+        self._clock_shift = ClockShift()
 
     def interrupt(self) -> None:
         """Samples were dropped unseen, so those to come do not continue the count."""
@@ -47,10 +47,10 @@ class StampReader:
         self._note(stamps, offset_s, now)
         deduced = self.rate_hz != self.stated_hz and self._deduced > DEDUCED_SHARE * self._steps
         if not self._unit_s or self._drifting or deduced:
-            self._epoch = Epoch()
+            self._clock_shift = ClockShift()
             return now - np.arange(len(stamps))[::-1] / self.rate_hz, 0.0
         stamps = stamps * self._unit_s
-        return stamps, offset_s + self._epoch.shift_s(float(stamps[-1]) + offset_s, now)
+        return stamps, offset_s + self._clock_shift.shift_s(float(stamps[-1]) + offset_s, now)
 
     def _note(self, stamps: Floats, offset_s: float, now: float) -> None:
         last = float(stamps[-1])
@@ -85,13 +85,15 @@ class StampReader:
             if len(count) > 2:
                 if self._unit_s is None:
                     self._unit_s = _unit_s(count, stamps, self.stated_hz)
-                self._judge(count, stamps * self._unit_s if self._unit_s else arrivals, arrivals)
+                self._update_rate(
+                    count, stamps * self._unit_s if self._unit_s else arrivals, arrivals
+                )
             if self.settled or len(rows) == len(self._packets):
                 return
 
-    def _judge(self, count: Floats, stamps_s: Floats, arrivals: Floats) -> None:
+    def _update_rate(self, count: Floats, stamps_s: Floats, arrivals: Floats) -> None:
         if (stamped_hz := measure_rate(count, stamps_s, self.rate_hz)) is None:
-            self._doubt(count, stamps_s)
+            self._flag_suspect(count, stamps_s)
             return
         due = stamps_s * stamped_hz  # the count, lost samples included
         rate_hz = measure_rate(due, arrivals, stamped_hz)
@@ -103,13 +105,13 @@ class StampReader:
         elif rate_hz is None:  # the arrivals are too rough to do more than choose between the two
             fit = fit_rate(due, arrivals)
             if fit is None or abs(fit.off(stamped_hz)) >= abs(fit.off(self.rate_hz)):
-                self._doubt(due, arrivals)
+                self._flag_suspect(due, arrivals)
                 return
         rate_hz = rate_hz or stamped_hz
         known = (hz for hz in (self.stated_hz, self.rate_hz) if abs(rate_hz / hz - 1) < NEAR)
         self.rate_hz, self._drifting, self.settled = next(known, rate_hz), drifting, True
 
-    def _doubt(self, count: Floats, time_s: Floats) -> None:
+    def _flag_suspect(self, count: Floats, time_s: Floats) -> None:
         fit = fit_rate(count, time_s)
         self.suspect = fit is not None and abs(fit.off(self.rate_hz)) > max(NEAR, fit.error)
 

@@ -1,6 +1,7 @@
 """What EEG's values are in: its stated unit, unless no EEG could be that size.
 
-Files, the signal check and `inspect` all go by this one guess.
+Files, exports, the signal check and `inspect` all use `guess_scale`. The decoder has a running
+estimate of its own, since it must be causal.
 """
 
 import re
@@ -16,14 +17,14 @@ MICROVOLTS_IN = {"": 1e6, "m": 1e3, "milli": 1e3, "n": 1e-3, "nano": 1e-3}
 UNIT_NAMES = {1e6: "volts", 1e3: "millivolts", 1e-3: "nanovolts"}
 VOLTAGE = re.compile(r"(\w*?) ?v(olts?)?")
 BAND_HZ = (5, 40)  # clear of drift and of mains
-PLAUSIBLE_UV = (0.1, 1000.0)
-USUAL_UV = (2.5, 25.0)
+PLAUSIBLE_UV = (0.1, 1000.0)  # RMS in that band; outside this, the unit is wrong
+USUAL_UV = (2.5, 25.0)  # outside this, the gain may be unknown
 TYPICAL_UV = 8.0
 LARGEST_UV = 5e6  # no input reaches 5 V
 LARGEST_OFFSET = 8e4  # times the EEG's size: 240 mV under 3 µV
 BENCH_UV = 0.05  # a converter's own noise
 EEG_TILT = 2.0  # EEG's power falls at least this much from 5-13 Hz to 30-40 Hz; noise's does not
-LOOK_S = 60
+LOOK_S = 60  # from the start: all that is examined
 
 
 @dataclass(frozen=True)

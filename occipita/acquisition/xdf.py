@@ -24,7 +24,7 @@ STREAM_IDS = range(1, 5)  # of our own files; any other in a chunk shows damage
 BLOCK_BYTES = 4096  # what a disk loses at once
 SEARCH_BYTES = 2**20  # read at once, to find the next chunk after damage
 HEAD_BYTES = 15  # at most: a chunk's length, tag and stream id
-DOUBTED_ROWS = 2  # on each side of damage, which may begin or end inside a sample
+MARGIN_ROWS = 2  # on each side of damage, which may begin or end inside a sample
 DTYPES = {
     "float32": "float32",
     "double64": "float64",
@@ -33,6 +33,8 @@ DTYPES = {
 
 
 class Tag(IntEnum):
+    """The kind of a chunk, numbered as in the XDF specification."""
+
     FILE_HEADER = 1
     STREAM_HEADER = 2
     SAMPLES = 3
@@ -54,7 +56,7 @@ class Numbers(NamedTuple):
 
     stamps: Floats  # (n,)
     values: np.ndarray  # (n, width)
-    sound: Bools  # (n,): false for a sample that was overwritten, wholly or in part
+    intact: Bools  # (n,): false for a sample that was overwritten, wholly or in part
     breaks: tuple[int, ...]  # the samples before which whole chunks may be missing
 
 
@@ -66,6 +68,7 @@ class _Head(NamedTuple):
 
 
 def chunk(tag: Tag, content: bytes, stream_id: int | None = None) -> bytes:
+    """A whole chunk: its length, tag, stream id if it has one, and content."""
     head = struct.pack("<H", tag) if stream_id is None else struct.pack("<HI", tag, stream_id)
     return _number(len(head) + len(content)) + head + content
 
@@ -76,6 +79,7 @@ def boundary() -> bytes:
 
 
 def element(name: str, fields: Mapping[str, object]) -> ElementTree.Element:
+    """An XML element with a child for each field. Characters that XML forbids are replaced."""
     root = ElementTree.Element(name)
     for key, value in fields.items():
         ElementTree.SubElement(root, key).text = NOT_XML.sub("\ufffd", str(value))
@@ -83,12 +87,14 @@ def element(name: str, fields: Mapping[str, object]) -> ElementTree.Element:
 
 
 def xml_chunk(tag: Tag, root: ElementTree.Element, stream_id: int | None = None) -> bytes:
+    """A header or footer chunk, whose content is `root` in UTF-8."""
     return chunk(tag, ElementTree.tostring(root, "utf-8", xml_declaration=True), stream_id)
 
 
 def stream_header(
     name: str, kind: str, rate_hz: float, dtype: str, channels: Sequence[Mapping[str, str]]
 ) -> ElementTree.Element:
+    """A stream's `<info>` element. `dtype` is a NumPy name, or "string"."""
     formats = {dtype: name for name, dtype in DTYPES.items()} | {"string": "string"}
     fields = {"name": name, "type": kind, "channel_count": len(channels)}
     root = element("info", fields | {"nominal_srate": rate_hz, "channel_format": formats[dtype]})
@@ -105,11 +111,13 @@ def pack_numbers(stamps: Floats, values: np.ndarray) -> bytes:
 
 
 def pack_text(stamp: float, text: str) -> bytes:
+    """One text sample with its stamp, for `samples_chunk`."""
     raw = text.encode()
     return struct.pack("<Bd", 8, stamp) + _number(len(raw)) + raw
 
 
 def samples_chunk(stream_id: int, count: int, packed: bytes) -> bytes:
+    """A Samples chunk of `count` samples from `pack_numbers` or `pack_text`."""
     return chunk(Tag.SAMPLES, _number(count) + packed, stream_id)
 
 
@@ -166,13 +174,13 @@ def unpack_numbers(contents: Sequence[bytes | None], dtype: str, width: int) -> 
         else:
             breaks.add(len(packed) // row.itemsize)
     rows = np.frombuffer(packed, row)
-    sound: Bools = rows["stamp_bytes"] == 8
-    if not sound.all():  # random bytes pass for a sample now and then, but not several times
-        sound = np.convolve(~sound, np.ones(2 * DOUBTED_ROWS + 1), "full") == 0
-        sound = sound[DOUBTED_ROWS:-DOUBTED_ROWS]
+    intact: Bools = rows["stamp_bytes"] == 8
+    if not intact.all():  # random bytes pass for a sample now and then, but not several times
+        intact = np.convolve(~intact, np.ones(2 * MARGIN_ROWS + 1), "full") == 0
+        intact = intact[MARGIN_ROWS:-MARGIN_ROWS]
     for at in breaks:
-        sound[max(at - DOUBTED_ROWS, 0) : at] = False
-    return Numbers(rows["stamp"], rows["values"], sound, tuple(sorted(breaks)))
+        intact[max(at - MARGIN_ROWS, 0) : at] = False
+    return Numbers(rows["stamp"], rows["values"], intact, tuple(sorted(breaks)))
 
 
 def unpack_text(content: bytes) -> list[str]:

@@ -1,4 +1,4 @@
-"""Whether a profile serves the paradigm that was asked for."""
+"""Fit a paradigm to what a profile was calibrated for, and say where the two differ."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -59,7 +59,7 @@ def check_targets(asked: Paradigm, used: Paradigm) -> None:
 
 
 def paradigm_mismatches(profile: Profile, folder: Path, asked: Paradigm) -> list[str]:
-    """Ways to end "The profile was made …". A target dropped on purpose is no mismatch."""
+    """Each mismatch, worded to follow "The profile was made". A dropped target is none."""
     found, made, shown = [], profile.paradigm.stimulus, asked.stimulus
     match = asked.match(profile.paradigm)
     if match.missing and not _were_calibrated(match.missing_waveforms, profile, folder):

@@ -1,4 +1,4 @@
-"""Make and change profiles on disk. The command line, the trainer and the app all come here."""
+"""Make and change profiles on disk, for the command line, the trainer and the app."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence

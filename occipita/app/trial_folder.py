@@ -24,6 +24,7 @@ def recordings_in(folder: Path, paradigm: Paradigm) -> dict[Path, list[str]]:
 
 
 def trials_done(folder: Path, paradigm: Paradigm) -> list[str]:
+    """The class of each complete trial in `folder`, oldest first."""
     return [label for labels in recordings_in(folder, paradigm).values() for label in labels]
 
 
@@ -40,7 +41,7 @@ def plan_trials(
 
 
 def check_same_setup(folder: Path, paradigm: Paradigm, amplifier: str) -> None:
-    """Trials are pooled as one person's, so they must not come from another rig."""
+    """Refuse to add to trials from another amplifier or phase setting, since all are pooled."""
     for journal in map(read_journal, recordings_in(folder, paradigm)):
         if journal.stream.name != amplifier:
             cause = f"from the amplifier {journal.stream.name}, and this is {amplifier}"

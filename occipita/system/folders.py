@@ -33,6 +33,7 @@ def cache_folder() -> Path:
 
 
 def log_folder() -> Path:
+    """The private folder of the log file, made if it is missing."""
     return _own_folder("logs", _SYSTEM.user_log_path)
 
 

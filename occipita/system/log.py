@@ -11,6 +11,7 @@ LIMIT_BYTES = 5_000_000
 
 
 def log_file() -> Path:
+    """The one file that every process logs to. It may not exist yet."""
     return log_folder() / "occipita.log"
 
 

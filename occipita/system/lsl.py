@@ -37,6 +37,7 @@ def reach_network() -> None:
 
 
 def searches_network() -> bool:
+    """Whether the user has asked for streams beyond this machine."""
     return os.environ.get(NETWORK_VARIABLE, "").strip().lower() in ("1", "true", "yes", "on")
 
 

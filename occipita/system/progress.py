@@ -1,4 +1,4 @@
-"""How long work reports where it is."""
+"""Progress reports from slow work, and an estimate of its time left."""
 
 from collections.abc import Callable, Mapping
 

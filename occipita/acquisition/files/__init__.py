@@ -1,0 +1,1 @@
+"""Read and write recordings. Each format's reader gives a `Table`, which `assemble` converts."""

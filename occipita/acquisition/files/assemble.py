@@ -23,6 +23,7 @@ BLOCK = 4096  # rows stacked at once, to stay in the processor's cache
 
 
 def assemble(table: Table, given_hz: float | None) -> Recording:
+    """The table's EEG (samples, channels) in µV on the time base. `given_hz` is from --rate."""
     signals = [column for column in table.columns if column.role == "eeg"]
     if not signals:
         labels = ", ".join(column.label for column in table.columns[:40])
@@ -43,7 +44,7 @@ def assemble(table: Table, given_hz: float | None) -> Recording:
     events = sorted(events + _column_events(table, index, rate_hz), key=lambda e: e.onset_s)
 
     eeg, notes = _stack(signals, index)
-    notes += _void_marked(eeg, rate_hz, events) + _void_padding(eeg, rate_hz)
+    notes += _mask_marked_gaps(eeg, rate_hz, events) + _mask_padding(eeg, rate_hz)
     if (factor := units.correction(eeg, rate_hz)) != 1:
         eeg *= factor
         notes.append(units.describe(factor, stated=any(column.unit for column in signals)))
@@ -89,7 +90,7 @@ def _stack(signals: list[Column], index: Ints) -> tuple[Floats, list[str]]:
     return eeg, list(describe_missing(counts))
 
 
-def _void_marked(eeg: Floats, rate_hz: float, events: list[Event]) -> list[str]:
+def _mask_marked_gaps(eeg: Floats, rate_hz: float, events: list[Event]) -> list[str]:
     """Apply the events that say that data is missing, or that two stretches were joined."""
     notes = []
     filled = [event for event in events if event.text in NO_DATA]
@@ -107,7 +108,7 @@ def _void_marked(eeg: Floats, rate_hz: float, events: list[Event]) -> list[str]:
     return notes
 
 
-def _void_padding(eeg: Floats, rate_hz: float) -> list[str]:
+def _mask_padding(eeg: Floats, rate_hz: float) -> list[str]:
     """Writers fill their last record with one value."""
     tail = eeg[-round(10 * rate_hz) - 1 :]
     moving = np.flatnonzero((tail != tail[-1]).any(axis=1))

@@ -18,6 +18,7 @@ ANNOTATION = re.compile(r"([+-][\d.]+)(?:\x15([\d.]*))?\x14([^\x00]*)")
 
 
 def read(path: Path, options: Options) -> Table:
+    """The signals at the EEG's rate, the annotations, and a discontinuous file's gaps."""
     with path.open("rb") as file:
         header = file.read(256)
     is_bdf = header.startswith(BDF_MARK)

@@ -1,4 +1,4 @@
-"""The one way in for a recording, whatever wrote it."""
+"""Read a recording in any supported format."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -27,6 +27,8 @@ HEADER_OF = {".eeg": ".vhdr", ".vmrk": ".vhdr", ".fdt": ".set"}
 
 @dataclass(frozen=True)
 class Contents:
+    """A recording, with its file's format and the parts of it that were not read."""
+
     recording: Recording
     path: Path  # the file that was really read
     format: str

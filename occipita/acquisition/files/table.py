@@ -30,6 +30,8 @@ class Options:
 
 @dataclass(frozen=True)
 class Column:
+    """One signal as its file stores it, in the file's own unit."""
+
     label: str
     role: Role
     values: NDArray[Any]  # (rows,)
@@ -52,10 +54,12 @@ class Table:
 
 
 def role_of(label: str) -> Role:
+    """What a column holds, going by its label alone."""
     return "eeg" if is_eeg(label) else "events" if is_trigger(label) else "other"
 
 
 def check_size(channels: int, samples: float = 0, rate_hz: float = 1) -> None:
+    """Raise UserError for too many channels or values, or a rate out of range."""
     if channels > MAX_CHANNELS:
         raise UserError(
             f"It has {channels} channels, and the limit is {MAX_CHANNELS}. "

@@ -37,6 +37,7 @@ MISSING = ["", "nan", "NaN", "NAN", "NA", "N/A", "n/a", "#N/A", "null", "NULL", 
 
 
 def read(path: Path, options: Options) -> Table:
+    """Parse the table, and find each column's role from its name and its values."""
     layout = find_layout(path)
     frame, notes = _load(path, layout)
     is_gui = "OpenBCI Raw" in layout.preamble

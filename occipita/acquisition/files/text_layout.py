@@ -22,6 +22,8 @@ COMMENT = re.compile(r'[" ]*(%|//|#(?!N/A|[A-Z/0]+[!?]))')  # but not a spreadsh
 
 @dataclass(frozen=True)
 class Layout:
+    """How to parse a text table. `preamble` is all the text above its first sample."""
+
     separator: str
     decimal: str
     first_line: int  # of the samples, from 0
@@ -32,10 +34,12 @@ class Layout:
 
 
 def open_text(path: Path) -> TextIO:
+    """Open as UTF-8, with or without a byte-order mark, replacing invalid bytes."""
     return path.open(encoding="utf-8-sig", errors="replace")
 
 
 def find_layout(path: Path) -> Layout:
+    """Infer the layout from the first `HEAD_LINES` lines. UserError if they hold no table."""
     with open_text(path) as file:
         lines = list(islice(iter(lambda: file.readline(MAX_LINE), ""), HEAD_LINES))
     if any("\0" in line for line in lines[:5]):
@@ -80,6 +84,7 @@ def find_layout(path: Path) -> Layout:
 
 
 def split_line(line: str, separator: str) -> list[str]:
+    """A line's cells, unquoted and stripped. A comment has none."""
     if COMMENT.match(line):
         return []
     line = " ".join(line.split()) if separator == " " else line.rstrip("\n")

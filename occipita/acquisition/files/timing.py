@@ -17,6 +17,8 @@ SECONDS_IN = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "μs
 
 @dataclass(frozen=True)
 class Timing:
+    """Where a table's rows lie in time. `placement` maps its stamps, if it has any."""
+
     rate_hz: float
     index: Ints  # (rows,): each row's place on the time base
     notes: tuple[str, ...]
@@ -40,6 +42,7 @@ def in_seconds(table: Table) -> Table:
 
 
 def time_table(table: Table, rows: int, given_hz: float | None) -> Timing:
+    """Find the rate and the gaps. UserError if the rate is unknown or contradicted."""
     stamps_s = _stamps(table.columns) if table.stamps_s is None else table.stamps_s
     counter = next((column.values for column in table.columns if column.role == "counter"), None)
     lost = table.lost if counter is None else _lost_by_counter(counter)
@@ -66,7 +69,7 @@ def time_table(table: Table, rows: int, given_hz: float | None) -> Timing:
         unseen = np.round(unseen / turn).astype(np.int64) * turn
     index = (np.cumsum(unseen + 1) - 1)[index]
     notes = describe_loss(np.diff(index, prepend=-1) - 1, rate_hz)
-    return Timing(rate_hz, index, notes + _doubt(stamps_s, index, rate_hz), placement)
+    return Timing(rate_hz, index, notes + _rate_warning(stamps_s, index, rate_hz), placement)
 
 
 def counter_step(values: Floats) -> int:
@@ -229,7 +232,7 @@ def _usual_rate(fit: _Fit, rows: int) -> int | None:
     return common_hz if fit.firm and off < NEAR else None
 
 
-def _doubt(stamps_s: Floats, index: Ints, rate_hz: float) -> tuple[str, ...]:
+def _rate_warning(stamps_s: Floats, index: Ints, rate_hz: float) -> tuple[str, ...]:
     fit = _fit(stamps_s, index)
     if fit is None or not fit.firm or abs(fit.rate_hz / rate_hz - 1) < NEAR:
         return ()

@@ -15,6 +15,7 @@ BLOCK = 100_000  # samples read at once, since MNE gives 8 bytes for each value
 
 
 def read(path: Path, options: Options) -> Table:
+    """Every channel and annotation. EEG is in volts, as MNE gives it."""
     with mne.use_log_level("error"):
         raw = mne.io.read_raw(path)
         rate_hz = float(raw.info["sfreq"])

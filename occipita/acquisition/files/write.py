@@ -17,7 +17,7 @@ import numpy as np
 from occipita.acquisition.files.assemble import GAP, JOIN
 from occipita.acquisition.files.reserved import is_reserved, is_reserved_in_bids
 from occipita.acquisition.files.table import role_of, runs
-from occipita.acquisition.units import correction
+from occipita.acquisition.units import LOOK_S, correction
 from occipita.core.errors import UserError
 from occipita.core.recording import Event, Recording
 from occipita.core.text import escape
@@ -120,7 +120,7 @@ def _filled(recording: Recording, is_special: Callable[[str], bool]) -> Recordin
     signals = [at for at, label in enumerate(recording.channels) if role_of(label) == "eeg"]
     if recording.paradigm is not None:  # a session keeps its amplifier's unit
         eeg[:, signals] *= correction(
-            eeg[: round(60 * recording.rate_hz), signals], recording.rate_hz
+            eeg[: round(LOOK_S * recording.rate_hz), signals], recording.rate_hz
         )
     missing = np.zeros(len(eeg), dtype=np.int8)
     for at, column in enumerate(eeg.T):

@@ -1,4 +1,4 @@
-"""XDF from LabRecorder and its kin: one EEG stream, and the events of every marker stream."""
+"""XDF from LabRecorder and others: one EEG stream, and the events of every marker stream."""
 
 import logging
 import re
@@ -32,6 +32,8 @@ logging.getLogger("pyxdf").addHandler(logging.NullHandler())  # what matters goe
 
 @dataclass(frozen=True)
 class XdfStream:
+    """One stream as pyxdf loads it. Indexing gives a field of its header, as text."""
+
     number: int  # from 1, in the file's order
     info: dict[str, Any]
     samples: Any
@@ -49,14 +51,17 @@ class XdfStream:
 
     @property
     def rate_hz(self) -> float:
+        """The nominal rate, or 0 for an irregular stream."""
         return float(self["nominal_srate"] or 0)
 
     @property
     def is_numeric(self) -> bool:
+        """Whether its samples are numbers rather than text."""
         return self["channel_format"] != "string"
 
     @property
     def is_markers(self) -> bool:
+        """Whether it holds events: text, or one column that is irregular or named as markers."""
         if not self.is_numeric or self["type"].upper() == "EEG":
             return not self.is_numeric
         named = MARKER_WORDS.search(self["type"] + self["name"])
@@ -64,6 +69,7 @@ class XdfStream:
 
 
 def read(path: Path, options: Options) -> Table:
+    """The EEG stream that `options.stream` names, or the only one, with its raw time stamps."""
     loaded, _ = pyxdf.load_xdf(path, dejitter_timestamps=False)
     streams = [_stream(number, data) for number, data in enumerate(loaded, 1)]
     parts = _choose([stream for stream in streams if len(stream.stamps_s)], streams, options.stream)

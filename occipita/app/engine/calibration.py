@@ -1,4 +1,4 @@
-"""A calibration: the cued trials, then training."""
+"""Run a calibration: check the request, record the trials, and train in a child process."""
 
 import logging
 import os
@@ -24,6 +24,7 @@ from occipita.system.log import explain, log_file, start_log
 
 
 def run_calibration(context: EngineContext, request: Calibrate) -> Finished:
+    """Record the trials that the folder still lacks, then train and save the profile."""
     paradigm, folder = as_shown(context, context.paradigm), request.folder
     check_apart(folder, request.profile)
     if request.profile:
@@ -72,16 +73,22 @@ def _await_training(context: EngineContext, trainer: Trainer, folder: Path) -> F
 
 
 class Trainer:
+    """The training process, which alone in a live session imports torch.
+
+    It starts with the trials, so that torch and the source model are ready when they end.
+    """
+
     def __init__(self, request: Calibrate, paradigm: Paradigm) -> None:
         self._child = Child(trainer, request, paradigm)
         self._unread: deque[Notice | Finished | dict[str, float]] = deque()
         self.stages: dict[str, float] = {}
 
     def train(self, recordings: Sequence[Path]) -> None:
+        """Start fitting a profile to these session files. `poll` gives the result."""
         self._child.send(recordings)
 
     def poll(self) -> Notice | Finished | None:
-        """Update `stages`, and return the trainer's next word if it has one."""
+        """Update `stages`, and return the trainer's next notice or its result, if there is one."""
         self._unread += self._child.receive()
         while self._unread:
             message = self._unread.popleft()
@@ -98,11 +105,12 @@ class Trainer:
             raise UserError(result.text)
 
     def close(self) -> None:
+        """Kill the process, even while it trains."""
         self._child.close(patience_s=0)  # a profile is written whole or not at all
 
 
 def trainer(pipe: Connection, request: Calibrate, paradigm: Paradigm) -> None:
-    """The process's whole life."""
+    """The training process's entry point. It sends progress, notices, and one `Finished`."""
     start_log()
     if hasattr(os, "nice"):
         os.nice(5)  # the flicker comes first

@@ -27,7 +27,7 @@ from occipita.paradigm import Paradigm
 
 @dataclass(frozen=True)
 class EngineContext:
-    """What stays the same from one calibration or control to the next."""
+    """The settings and connections that last from one job to the next."""
 
     settings: Settings
     ui: UiConnection
@@ -38,6 +38,7 @@ class EngineContext:
 
     @property
     def simulated(self) -> bool:
+        """Whether the EEG comes from the simulator, whoever started it."""
         return is_simulated(self.amplifier.stream.source_id)
 
     @property

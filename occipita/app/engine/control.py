@@ -1,4 +1,4 @@
-"""Live control. `Control.turn` is one sample's whole way from the amplifier to the outputs."""
+"""The live control loop, from the amplifier through the pipeline to the outputs."""
 
 import math
 from dataclasses import replace
@@ -25,9 +25,9 @@ from occipita.decoder.steps import Steps
 from occipita.paradigm import IDLE
 from occipita.stimulus.scene import Scene
 
-ALARM_AFTER_S = 1.0
+ALARM_AFTER_S = 1.0  # of a fault
 FIRST_SAMPLE_S = 5.0  # allowed for, before the alarm
-CHOSEN_S = 0.6
+CHOSEN_S = 0.6  # for which a selected target is highlighted
 REST_EVERY_S = 20 * 60.0
 CALLING = "Calling for help"
 
@@ -54,7 +54,7 @@ class ControlLoop:
         self._watchdog = DecodingWatchdog()
         self._alarm_at_s: float | None = None
         self._chosen: Command | None = None
-        self._rested_s = self._measured_s = 0.0
+        self._last_rest_s = self._measured_s = 0.0
         self._decoding = Decoding(
             time_s=0.0,
             probability=(0.0,) * targets + (1.0,),
@@ -88,6 +88,7 @@ class ControlLoop:
         return True
 
     def run_once(self) -> None:
+        """Take requests and frames, decode one batch, send its commands, and update the screens."""
         inputs, pipeline = self._inputs, self._pipeline
         self._handle_requests()
         if frames := inputs.frames():
@@ -192,9 +193,9 @@ class ControlLoop:
             self._alarm_at_s = math.inf
             ui.emit(Notice(f"Commands are suspended. {fault}", "alarm"))
         if ui.paused or self._interpreter.gaze.state != "active":
-            self._rested_s = time_s
-        elif time_s - self._rested_s > REST_EVERY_S and self._display.refresh_hz:
-            self._rested_s = time_s
+            self._last_rest_s = time_s
+        elif time_s - self._last_rest_s > REST_EVERY_S and self._display.refresh_hz:
+            self._last_rest_s = time_s
             ui.emit(Notice("The flicker has run for 20 minutes. Offer a rest.", "info"))
 
     def _cue(self) -> None:
@@ -204,9 +205,9 @@ class ControlLoop:
             pressed_s = now_s - age_of(chosen, self._acquisition) if chosen else -math.inf
             schedule.advance(now_s, bool(self._armed), pressed_s)
             for span in self._inputs.ended:
-                if schedule.whole and span.text == schedule.whole[0]:
+                if schedule.completed and span.text == schedule.completed[0]:
                     event = self._acquisition.event(
-                        schedule.whole.popleft(), span.start_s, span.stop_s
+                        schedule.completed.popleft(), span.start_s, span.stop_s
                     )
                     cue = Cue(event.onset_s, event.onset_s + event.duration_s, event.text)
                     self.cues.append(cue)

@@ -14,7 +14,7 @@ USUAL_RESPONSE_S = 1.5  # only for the time left
 
 
 class CueSchedule:
-    """A cue that a pause or a fault cuts short is given again, and does not count."""
+    """A cued test's state machine. A cue that a pause or a fault cuts short is given again."""
 
     def __init__(self, plan: CuedTest, paradigm: Paradigm) -> None:
         self._plan = plan
@@ -24,7 +24,7 @@ class CueSchedule:
         self._until_s: float | None = None
         self._cued_s = 0.0
         self.cue: str | None = None
-        self.whole: deque[str] = deque()  # cues that ran their course, for the caller to record
+        self.completed: deque[str] = deque()  # cues not cut short, for the caller to record
         self.finished = False
 
     def advance(self, now_s: float, running: bool, pressed_s: float = -math.inf) -> None:
@@ -34,7 +34,7 @@ class CueSchedule:
             self.cue, self._until_s = None, now_s + LEAD_IN_S
         elif self.cue is not None:
             if now_s >= self._until_s or (pressed_s > self._cued_s and self.cue != IDLE):
-                self.whole.append(self._todo.popleft())
+                self.completed.append(self._todo.popleft())
                 self.cue, self._until_s = None, now_s + self._plan.gap_s
         elif now_s >= self._until_s and self._todo:
             self.cue, self._cued_s = self._todo[0], now_s
@@ -44,6 +44,7 @@ class CueSchedule:
 
     @property
     def progress(self) -> TrialProgress:
+        """The cues done, and an estimate of the seconds left."""
         plan = self._plan
         left_s = sum(
             plan.gap_s + (plan.idle_s if label == IDLE else USUAL_RESPONSE_S)

@@ -27,7 +27,7 @@ def age_of(command: Command, acquisition: Acquisition) -> float:
 
 
 class Dispatcher:
-    """Journals what becomes of every command, and owns the hold that the outputs are told of."""
+    """Routes each command, and journals its outcome. `broadcast.held` is the held target."""
 
     def __init__(self, ui: UiConnection, paradigm: Paradigm, request: Live) -> None:
         self._ui, self._paradigm, self._testing = ui, paradigm, request.test is not None
@@ -89,7 +89,7 @@ class Dispatcher:
             self._deliver(Command(acquisition.time_s, held, 0.0, "release"), acquisition)
 
     def heartbeat(self, acquisition: Acquisition, armed: bool) -> None:
-        """End a hold that nothing vouches for, and tell the outputs that we are alive."""
+        """Send a heartbeat. End a hold if disarmed, or if the EEG is over `HOLD_S` old."""
         interpreter = self.interpreter
         interpreter.advance(acquisition.time_s)
         if not armed or acquisition.age_s > HOLD_S:
@@ -100,6 +100,7 @@ class Dispatcher:
         self._speaker.keep_calling()
 
     def close(self) -> None:
+        """Release any hold, tell the outputs that control has ended, and close them."""
         self.broadcast.close()
 
     def _interpret(

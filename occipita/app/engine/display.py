@@ -1,4 +1,4 @@
-"""The participant's screen: the presenter, if there is one, and what it really showed."""
+"""The participant's screen as the engine sees it: scenes go out, frames and markers come back."""
 
 import threading
 from collections.abc import Iterator
@@ -20,12 +20,12 @@ from occipita.stimulus.settings import PresenterSettings
 from occipita.stimulus.status import Escaped, Failed
 from occipita.stimulus.streams import Marker, StimulusReader, markers_between, open_reader, spans_of
 
-OPEN_S = 90.0
+OPEN_S = 90.0  # the longest wait for the presenter to start
 FROZEN_S = 1.0  # with no frame
 
 
 class StimulusDisplay:
-    """No presenter: any lights are someone else's, and a cue counts from when we give it."""
+    """The display with no presenter: there are no frames, and a cue starts when it is given."""
 
     refresh_hz: float | None = None
     dropped = 0
@@ -40,6 +40,7 @@ class StimulusDisplay:
         return None
 
     def show(self, scene: Scene) -> None:
+        """Make the markers that a presenter would send for this scene, stamped now."""
         spans = spans_of(scene)
         self._markers += markers_between(self._open, spans, local_clock())
         self._open = spans
@@ -51,6 +52,8 @@ class StimulusDisplay:
 
 
 class PresenterDisplay(StimulusDisplay):
+    """The display with a presenter process, whose frames and markers are read from LSL."""
+
     def __init__(self, context: EngineContext, presenter: Presenter) -> None:
         self._ui, self._presenter = context.ui, presenter
         self._windowed = not context.settings.headless
@@ -58,10 +61,11 @@ class PresenterDisplay(StimulusDisplay):
         self._scene = Scene(squares=False, title="Getting ready")
         self._escaped = self._frozen = False
         self._frame_s = monotonic()
-        self._lock = threading.Lock()  # `still` comes from the UI's thread
+        self._lock = threading.Lock()  # `stop_flicker` comes from the UI's thread
 
     @property
     def fault(self) -> str | None:
+        """Why the flicker cannot be seen: a hidden window, a frozen presenter or a hung UI."""
         if not self._presenter.visible:
             return "The presenter's window is hidden or covered, or the screen is locked. Show it."
         if self._frozen:
@@ -71,6 +75,7 @@ class PresenterDisplay(StimulusDisplay):
         return None
 
     def show(self, scene: Scene) -> None:
+        """Send the scene to the presenter, without flicker while paused or closing."""
         with self._lock:
             if self._ui.paused or self._ui.closing:
                 scene = replace(scene, flicker=False, hidden=self._escaped)
@@ -78,10 +83,11 @@ class PresenterDisplay(StimulusDisplay):
             self._presenter.show(scene)
 
     def stop_flicker(self) -> None:
+        """Show the current scene without flicker. Any thread may call it."""
         self.show(replace(self._scene, flicker=False))
 
     def pull(self) -> tuple[Frames | None, list[Marker]]:
-        """Also the heartbeat, without which the presenter blanks."""
+        """The new frames and markers. It also sends the heartbeat that the presenter needs."""
         with self._lock:
             if self._escaped and not self._ui.paused:
                 self._escaped = False

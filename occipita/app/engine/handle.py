@@ -41,6 +41,8 @@ CLOSE_TIMEOUT_S = 60.0  # for a long session's report
 
 @dataclass(frozen=True)
 class Traces:
+    """Recent EEG, band-pass filtered for plotting, in the amplifier's unit."""
+
     eeg: Floats  # (n, channels): 2 to 40 Hz; NaN where lost
     channels: tuple[str, ...]
     rate_hz: float
@@ -64,6 +66,7 @@ class Engine:
         atexit.register(self.close)
 
     def send(self, request: Request) -> None:
+        """Queue a request, and return at once. Its results come from `events` and `snapshot`."""
         self._child.send(request)
 
     def snapshot(self) -> Snapshot:
@@ -95,7 +98,7 @@ class Engine:
         return np.concatenate(chunks)[-round(seconds * amplifier.rate_hz) :]
 
     def traces(self, seconds: float = 5.0, all_channels: bool = False) -> Traces | None:
-        """The latest EEG, filtered for the eye."""
+        """The latest EEG, band-pass filtered for plotting. None before the first sample."""
         from scipy.signal import sosfilt
 
         view, raw = self._snapshot, self.raw(seconds + 1)
@@ -125,7 +128,7 @@ class Engine:
         return assess(raw[:, columns], amplifier.rate_hz, names, measured, units)
 
     def close(self, wait: bool = True) -> None:
-        """Stop what is in hand, save it, and end every process. A Closed event follows."""
+        """Stop the current job, save it, and end every process. A Closed event follows."""
         self._child.send(CLOSE)
         if wait:
             if not self._ended.wait(CLOSE_TIMEOUT_S):

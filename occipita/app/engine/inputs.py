@@ -1,4 +1,4 @@
-"""What comes in while the engine runs: samples and frames, recorded, with their health."""
+"""The engine's inputs, EEG and frames: recorded, put on the time base, and checked for faults."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -28,7 +28,7 @@ class MarkedSpan:
 
 
 class LiveInputs:
-    """One recording, whose time starts at 0. With no `path`, nothing is saved."""
+    """One recording's EEG and frames, from time 0. With no `path`, nothing is saved."""
 
     def __init__(
         self,
@@ -78,13 +78,13 @@ class LiveInputs:
     def samples(self) -> Batch:
         """Wait for samples. Returns as soon as there is one."""
         if self.acquisition.wrong_rate and not (self.acquisition.path or self._decodes):
-            self.acquisition.close()  # it was only being watched, so nothing rests on the old rate
+            self.acquisition.close()  # nothing was saved or decoded at the old rate
             self.acquisition = Acquisition(self._amplifier, self._paradigm, skips=False)
             self._show_rate()
         return self.acquisition.pull(POLL_S)
 
     def report(self, batch: Batch) -> None:
-        """Tell the UI about a batch, once nothing urgent is left to do with it."""
+        """Send the UI a batch's samples, notices and losses. UserError if recording has failed."""
         ui, acquisition, health = self._ui, self.acquisition, self._ui.view.health
         if acquisition.fault and not self._amplifier.trouble:  # which may pass
             raise UserError(acquisition.fault)

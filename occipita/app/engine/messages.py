@@ -45,6 +45,8 @@ class Simulated:
 
 @dataclass(frozen=True)
 class Settings:
+    """The amplifier, paradigm and screen, which are fixed for an engine's life."""
+
     paradigm: Paradigm
     amplifier: Stream | IRecorder | Simulated = Stream()
     headless: bool = False  # no window, and so no flicker
@@ -58,6 +60,8 @@ class Settings:
 
 @dataclass(frozen=True)
 class Outputs:
+    """Where commands go, besides `occipita.api.listen`, which always gets them."""
+
     lsl: bool = False  # anyone on the network can read LSL
     json: bool = False  # lines on standard output
     udp: tuple[str, int] | None = None  # host and port
@@ -173,7 +177,7 @@ class Impedance:
 
 Order = Literal["pause", "resume", "redo", "stop", "answer"]
 """pause stills the screen and holds commands. redo runs the trial that is flickering, or else
-the last one, again. stop ends the work in hand, and keeps what was recorded. answer ends
+the last one, again. stop ends the current job, and keeps what was recorded. answer ends
 a call for help, for the carer."""
 
 Request = (
@@ -195,6 +199,8 @@ class Question:
 
 @dataclass(frozen=True)
 class AmplifierInfo:
+    """The connected amplifier's stream, at its nominal or measured rate."""
+
     name: str
     rate_hz: float
     channels: tuple[str, ...]  # every column
@@ -205,6 +211,8 @@ class AmplifierInfo:
 
 @dataclass(frozen=True)
 class Health:
+    """The state of the stream, the screen and the outputs, since the current job began."""
+
     streaming: bool = False  # samples are arriving
     gaps: int = 0
     lost_s: float = 0.0
@@ -219,16 +227,20 @@ class Health:
 
 @dataclass(frozen=True)
 class TrialProgress:
+    """How far a calibration or a cued test has come, and what is shown now."""
+
     done: int
     total: int
     left_s: float
     stage: Literal["cue", "flicker", "rest", "break"]
     label: str | None  # the class now cued
-    repeated: int = 0  # spoiled or redone
+    repeated: int = 0  # rejected or redone
 
 
 @dataclass(frozen=True)
 class Decoding:
+    """The decoder's latest step and its settings, during control."""
+
     time_s: float
     probability: tuple[float, ...]  # of the last window, in the order of `paradigm.classes`
     progress: tuple[float, ...]  # each target's evidence; a command fires at 1
@@ -244,6 +256,8 @@ class Decoding:
 
 @dataclass(frozen=True)
 class Snapshot:
+    """The engine's whole visible state. Each one replaces the one before."""
+
     phase: Literal[
         "connecting", "ready", "starting", "calibrating", "training", "control", "closed"
     ] = "connecting"

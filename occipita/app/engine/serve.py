@@ -1,4 +1,4 @@
-"""The engine process's whole life: connect, then watch the signal between requests."""
+"""The engine process's main loop: connect, then run each job that the UI asks for."""
 
 import logging
 import math
@@ -32,6 +32,7 @@ log = logging.getLogger(__name__)
 
 
 def serve(pipe: Connection, settings: Settings) -> None:
+    """Run until the UI closes or dies. Each job gets one `Finished`, and `Closed` comes last."""
     start_log()
     sys.setswitchinterval(0.001)  # a command must not queue for 5 ms behind another thread
     if settings.lab_network:

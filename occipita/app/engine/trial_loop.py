@@ -1,4 +1,4 @@
-"""Show a calibration's trials. A trial is recorded as one only once it is whole and good."""
+"""Show and record a calibration's trials. Only a complete, accepted trial is journalled."""
 
 import math
 from collections import deque
@@ -37,7 +37,7 @@ Part = Literal["cue", "flicker", "rest", "break"]
 
 
 class Interrupted(Exception):
-    """The trial in hand cannot count."""
+    """A pause, a fault, a break or a redo has cut the current trial short."""
 
 
 def record_trials(
@@ -48,6 +48,10 @@ def record_trials(
     done: int,
     check: Callable[[], None],
 ) -> None:
+    """Record a trial of each class in `todo` to a new file in `folder`.
+
+    `done` counts the trials in earlier files. `check` is called often, and may raise to end them.
+    """
     names = (f"calibration-{n}.xdf" if n > 1 else "calibration.xdf" for n in count(1))
     path = next(folder / name for name in names if not (folder / name).exists())
     with open_display(context, paradigm) as display:
@@ -78,11 +82,12 @@ class TrialLoop:
         self._todo, self._total = deque(todo), done + len(todo)
         self._kept: list[Event] = []
         self._repeated = self._attempts = self._rested_after = 0
-        self._eeg: list[Floats] = []  # of the trial in hand
+        self._eeg: list[Floats] = []  # of the current trial
         self._flips_s: list[float] = []
         self._rested_s = self._began_s = monotonic()
 
     def run(self) -> None:
+        """Show every trial, with breaks. Raises Stopped if the operator cancels."""
         self._ui.show(phase="calibrating")
         interrupted = True
         while self._todo:
@@ -158,8 +163,8 @@ class TrialLoop:
         if not self._kept or len(self._kept) == self._rested_after:
             return False
         in_block = self._plan.order == "blocked" and self._todo[0] == self._kept[-1].text
-        tired = monotonic() - self._rested_s > BREAK_AFTER_S
-        return tired and not in_block and self._left_s() > BREAK_S
+        overdue = monotonic() - self._rested_s > BREAK_AFTER_S
+        return overdue and not in_block and self._left_s() > BREAK_S
 
     def _take_break(self) -> None:
         end_s = monotonic() + BREAK_S
@@ -181,7 +186,7 @@ class TrialLoop:
                 self._redo_last()
 
     def _show_for(self, part: Part, scene: Scene, seconds: float, in_trial: bool = False) -> None:
-        """Show a scene for at least one turn. Anything amiss interrupts it."""
+        """Show a scene for at least one pass. A pause, a fault or a redo interrupts it."""
         end_s = monotonic() + seconds
         while True:
             if "redo" in self._run_once(part, scene, in_trial):
@@ -201,7 +206,7 @@ class TrialLoop:
             self._repeated += 1
 
     def _run_once(self, part: Part, scene: Scene, in_trial: bool = False) -> list[object]:
-        """Keep everything moving for a moment, and return the operator's orders."""
+        """Show the scene, take one batch, update the UI, and return the operator's orders."""
         ui, inputs, done = self._ui, self._inputs, self._total - len(self._todo)
         captions = ui.captions.by_label
         self._display.show(replace(scene, done=done / self._total, captions=captions))
@@ -228,7 +233,7 @@ class TrialLoop:
 
 
 def rejection_reason(eeg: Floats, dropped_share: float) -> str | None:
-    """What spoiled a trial's raw EEG (samples, channels), in any unit, or None."""
+    """Why to reject a trial, from its raw EEG (samples, channels) in any unit, or None."""
     if dropped_share > MAX_DROPPED:
         return f"the screen dropped {dropped_share:.0%} of its frames"
     known = np.isfinite(eeg)

@@ -39,16 +39,18 @@ from occipita.core.arrays import Floats
 from occipita.system.pipe import PipeEnd
 
 SNAPSHOT_S = 1 / 30
-POLL_S = 0.02  # the longest that the engine waits for anything before it looks around again
+POLL_S = 0.02  # the longest that the engine waits for anything before it polls the UI again
 
 Job = Calibrate | Live | Impedance
 
 
 class Stopped(Exception):
-    """The UI has asked for the work in hand to end, or has gone."""
+    """The UI has asked for the current job to end, or has gone."""
 
 
 class UiConnection:
+    """The engine's end of the pipe. It queues the UI's requests, and holds the snapshot, `view`."""
+
     def __init__(self, pipe: Connection, settings: Settings) -> None:
         self.view = Snapshot(paradigm=settings.paradigm)
         self.jobs: deque[Job] = deque()  # run one after another
@@ -67,10 +69,12 @@ class UiConnection:
 
     @property
     def hung(self) -> bool:
+        """Whether the UI has sent nothing, not even a ping, for `HUNG_S`."""
         return monotonic() - self._heard_s > HUNG_S
 
     @property
     def has_jobs(self) -> bool:
+        """Whether a calibration or a live session is waiting to run."""
         return any(isinstance(job, Calibrate | Live) for job in (*self.jobs, *self._inbox.copy()))
 
     def poll(self) -> list[Request]:
@@ -104,7 +108,7 @@ class UiConnection:
         return requests
 
     def wait(self) -> list[Request]:
-        """`tick`, for a loop that has no samples to wait on."""
+        """Sleep for `POLL_S` and then `poll`, for a loop that has no samples to wait on."""
         time.sleep(POLL_S)
         return self.poll()
 
@@ -126,6 +130,7 @@ class UiConnection:
         return choice
 
     def drop_jobs(self, outcome: Finished) -> None:
+        """Empty the queue, answering each calibration and live session with `outcome`."""
         while self.jobs:
             if not isinstance(self.jobs.popleft(), Impedance):
                 self.emit(outcome)
@@ -135,13 +140,16 @@ class UiConnection:
         self.view = replace(self.view, **changes)
 
     def show_health(self, **changes: Any) -> None:
+        """Change fields of the snapshot's `health`."""
         self.show(health=replace(self.view.health, **changes))
 
     def show_samples(self, samples: Floats) -> None:
+        """Keep raw samples (n, columns) to send with the next snapshot."""
         if len(samples):
             self._samples.append(samples)
 
     def publish(self) -> None:
+        """Send the snapshot and the kept samples now, unless the UI has fallen behind."""
         self._published_s = monotonic()
         self._pipe.offer(replace(self.view, paused=self.paused or self.view.paused))
         if self._samples:
@@ -149,6 +157,7 @@ class UiConnection:
             self._samples.clear()
 
     def emit(self, event: EngineEvent) -> None:
+        """Send an event, which is never dropped. A notice is logged, and an alarm is sounded."""
         if isinstance(event, Notice):
             logging.getLogger(__name__).info(event.text)
             if event.level == "alarm":
@@ -160,6 +169,7 @@ class UiConnection:
         self._receive(None)
 
     def finish(self) -> None:
+        """Send nothing more, and give the queued events a few seconds to leave."""
         self._pipe.finish(timeout_s=5.0)
 
     def _receive(self, message: Any) -> None:

@@ -1,4 +1,4 @@
-"""Notices control that gets samples and can decode hardly any of them."""
+"""Detects that samples arrive but almost none can be decoded."""
 
 from collections import deque
 
@@ -15,13 +15,15 @@ LATE = (
 
 
 class DecodingWatchdog:
+    """Sets `fault` while the last `TIMEOUT_S` hold fewer than `MIN_VALID_STEPS` valid steps."""
+
     def __init__(self) -> None:
         self._valid_s: deque[float] = deque(maxlen=MIN_VALID_STEPS)
         self._late = False
         self.fault: str | None = None
 
     def update(self, now_s: float, valid_steps: int, late: bool | None, other_fault: bool) -> None:
-        """`late` is None when no sample came. Time `excused` by another fault does not count."""
+        """`late` is None when no sample came. Time during an `other_fault` does not count."""
         self._valid_s += [now_s] * (
             MIN_VALID_STEPS if other_fault or not self._valid_s else valid_steps
         )

@@ -14,7 +14,7 @@ from occipita.core.arrays import Floats
 
 RATE_HZ = 44_100
 ALARM_PERIOD_S = 4.0  # of one that repeats
-PATIENCE_S = 5.0  # for a stuck device
+DEVICE_TIMEOUT_S = 5.0  # for a stuck device
 
 Sound = Literal["fault", "help"]
 # Each tone's length in seconds, and the pitches: slow falling pairs, against quick rising runs.
@@ -42,7 +42,7 @@ def sound_problem() -> str | None:
     silence = np.zeros(RATE_HZ // 50)
     threading.Thread(target=lambda: answers.put(_play(silence)), daemon=True).start()
     try:
-        error = answers.get(timeout=PATIENCE_S)
+        error = answers.get(timeout=DEVICE_TIMEOUT_S)
     except queue.Empty:
         error = TimeoutError("the audio device does not answer")
     if error is None:
@@ -93,7 +93,7 @@ def _sounddevice() -> Any:
 def _finish() -> None:
     """At exit, let each sound play to its end."""
     for lock in _due.values():
-        if lock.acquire(timeout=PATIENCE_S):
+        if lock.acquire(timeout=DEVICE_TIMEOUT_S):
             lock.release()
 
 

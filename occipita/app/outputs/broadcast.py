@@ -30,6 +30,7 @@ class SinkThread:
 
     @property
     def fault(self) -> str | None:
+        """Why the sink is blocked or its last send failed, or None."""
         busy_since = self._busy_since
         if busy_since is not None and perf_counter() - busy_since > LONGEST_QUEUED_S:
             return "it is not being read, so its commands are dropped"
@@ -66,9 +67,9 @@ class SinkThread:
 
 
 class Broadcast:
-    """Knows what is held, so that every hold ends with exactly one release.
+    """Owns the state of a hold, so that every hold ends with exactly one release.
 
-    The private channel to `listen` is open from first to last, whatever else is in use.
+    The private channel to `listen` is always open, whatever else is in use.
     """
 
     def __init__(self) -> None:
@@ -83,10 +84,12 @@ class Broadcast:
 
     @property
     def held(self) -> str | None:
+        """The label of the target that is held with hold-to-repeat, or None."""
         return self._last.held
 
     @property
     def faults(self) -> tuple[str, ...]:
+        """A sentence for each output that is failing or could not be opened."""
         faults = self._unopened | {name: output.fault for name, output in self._threads.items()}
         return tuple(
             f"The {name} output is failing: {fault}." for name, fault in faults.items() if fault
@@ -101,6 +104,7 @@ class Broadcast:
                 self._threads[name] = SinkThread(open_sink())
 
     def send(self, command: Command, hold: bool) -> None:
+        """Queue a command for every output. With `hold`, a press or a repeat holds its target."""
         held = command.label if hold and command.kind != "release" else None
         state = "active" if command.kind != "release" else self._last.state
         self._put(
@@ -114,6 +118,7 @@ class Broadcast:
             self._put(Message("heartbeat", time_s=time_s, state=state, held=self.held))
 
     def close(self) -> None:
+        """Release any hold, send `end`, and wait up to a second for the outputs to close."""
         outputs = list(self._threads.values())
         self._threads.clear()
         for output in outputs:

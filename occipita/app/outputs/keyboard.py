@@ -119,6 +119,7 @@ class X11Keyboard(Keyboard):
             time.sleep(TAP_S * (event == X.KeyPress))
 
     def close(self) -> None:
+        """Unmap the borrowed keycodes, and disconnect from the X server."""
         for code in self._borrowed.values():
             self._display.change_keyboard_mapping(code, [(0, 0)])
         self._display.sync()
@@ -167,6 +168,7 @@ class PynputKeyboard(Keyboard):
             time.sleep(TAP_S)
 
     def close(self) -> None:
+        """Nothing needs undoing, since the layout is never changed."""
         pass
 
     def _key(self, name: str) -> Any:

@@ -44,6 +44,7 @@ class LocalSink:
         threading.Thread(target=self._accept, name="listeners", daemon=True).start()
 
     def send(self, message: Message) -> None:
+        """Send one line to each listener, and drop those that have gone or fallen behind."""
         line = f"{monotonic()} {message.to_json()}\n".encode()
         with self._lock:
             if message.kind == "end":
@@ -51,6 +52,7 @@ class LocalSink:
             self._listeners = [each for each in self._listeners if _send_or_close(each, line)]
 
     def close(self) -> None:
+        """Disconnect the listeners, close the port, and remove its endpoint file."""
         with self._lock:
             self._ended.set()
             while self._listeners:
@@ -115,6 +117,7 @@ class Subscription:
         return [(Message(**json.loads(text)), float(sent_s)) for sent_s, text in pairs]
 
     def close(self) -> None:
+        """Disconnect. The decoder goes on without this listener."""
         self._peer.close()
 
 

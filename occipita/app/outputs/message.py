@@ -29,4 +29,5 @@ class Message:
         return self.kind in ("press", "repeat")
 
     def to_json(self) -> str:
+        """One line of JSON with every field, as the outputs send it."""
         return json.dumps(asdict(self))

@@ -18,9 +18,13 @@ MESSAGES_STREAM = "occipita-messages"
 
 
 class Sink(Protocol):
-    def send(self, message: Message) -> None: ...
+    """An output. A new one implements this, and is opened in `Dispatcher.use`."""
 
-    def close(self) -> None: ...
+    def send(self, message: Message) -> None:
+        """Deliver one message, on the sink's own thread. An exception is shown as its fault."""
+
+    def close(self) -> None:
+        """Release what it holds. It is called once, after the last message."""
 
 
 class LslSink:
@@ -39,11 +43,13 @@ class LslSink:
         }
 
     def send(self, message: Message) -> None:
+        """Push the JSON, and for a press or a repeat, the label too."""
         if message.acts:
             self._outlets[COMMANDS_STREAM].push_sample([message.label])
         self._outlets[MESSAGES_STREAM].push_sample([message.to_json()])
 
     def close(self) -> None:
+        """Close both outlets, once the last message has had time to leave."""
         time.sleep(0.2)  # an outlet discards what it has not yet sent
         self._outlets.clear()
 
@@ -52,9 +58,11 @@ class JsonSink:
     """Lines on standard output. Unbuffered, so a blocked reader holds no lock at exit."""
 
     def send(self, message: Message) -> None:
+        """Write one line. It blocks while the reader's pipe is full."""
         os.write(1, f"{message.to_json()}\n".encode())
 
     def close(self) -> None:
+        """Leave standard output open."""
         pass
 
 
@@ -69,9 +77,11 @@ class UdpSink:
         self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
 
     def send(self, message: Message) -> None:
+        """Send one datagram, whether or not anything listens."""
         self._socket.sendto(message.to_json().encode(), self._address)
 
     def close(self) -> None:
+        """Close the socket. Nothing more is sent."""
         self._socket.close()
 
 
@@ -88,8 +98,10 @@ class KeySink:
         self._chords = {label: self._keyboard.chord(text) for label, text in bound.items()}
 
     def send(self, message: Message) -> None:
+        """Tap the target's key for a press or a repeat. Other messages do nothing."""
         if message.acts and message.label in self._chords:
             self._keyboard.tap(self._chords[message.label])
 
     def close(self) -> None:
+        """Restore the keyboard's layout, if it was changed."""
         self._keyboard.close()

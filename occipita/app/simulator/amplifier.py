@@ -16,7 +16,7 @@ Artefact = Literal["blink", "clench"]
 
 
 def is_simulated(source_id: str) -> bool:
-    """Whether a stream is one of these, so that nobody's brain depends on the screen."""
+    """Whether a stream is the simulator's, so that no real person is watching the screen."""
     return source_id.startswith(f"{NAME}-")
 
 
@@ -46,6 +46,7 @@ class SimulatedAmplifier:
 
     @property
     def alive(self) -> bool:
+        """Whether the simulator's process is still running."""
         self._receive(0.0)
         return self._child.alive
 
@@ -57,42 +58,46 @@ class SimulatedAmplifier:
 
     def follow(self, source_id: str) -> None:
         """Watch this presenter for as long as it runs, instead of the first one found."""
-        self._ask("follow", source_id)
+        self._call("follow", source_id)
 
     def look(self, label: str | None) -> None:
         """Look at this target from now on, whatever is cued. Any other label is idle."""
-        self._ask("look", label, local_clock())
+        self._call("look", label, local_clock())
 
     def follow_cues(self) -> None:
-        self._ask("follow_cues", local_clock())
+        """Look at whichever square is cued from now on, undoing `look`."""
+        self._call("follow_cues", local_clock())
 
     def stall(self, seconds: float) -> None:
         """Send nothing for a while, and then everything that was held back."""
-        self._ask("stall", seconds)
+        self._call("stall", seconds)
 
     def lose(self, seconds: float) -> None:
         """Leave out samples, as the iRecorder does: only the time stamps show it."""
-        self._ask("lose", seconds)
+        self._call("lose", seconds)
 
     def restart(self, down_s: float = 1.0) -> None:
         """Close the stream, and open it again later."""
-        self._ask("restart", down_s)
+        self._call("restart", down_s)
 
     def shift_latency(self, seconds: float) -> None:
         """Make the response lag the screen by this much more."""
-        self._ask("shift_latency", seconds)
+        self._call("shift_latency", seconds)
 
     def close_eyes(self, closed: bool = True) -> None:
-        self._ask("close_eyes", closed)
+        """Close the eyes, which raises alpha, or with False, open them."""
+        self._call("close_eyes", closed)
 
     def artefact(self, kind: Artefact, seconds: float = 1.0) -> None:
         """One blink, or a clenched jaw for `seconds`."""
-        self._ask("blink") if kind == "blink" else self._ask("clench", seconds)
+        self._call("blink") if kind == "blink" else self._call("clench", seconds)
 
     def set_electrode(self, label: str, fault: Literal["flat", "railed"] | None) -> None:
-        self._ask("set_electrode", label, fault)
+        """Make an electrode flat or railed, or with None, restore it."""
+        self._call("set_electrode", label, fault)
 
     def close(self) -> None:
+        """End the process, and with it the stream."""
         self._child.close()
 
     def __enter__(self) -> Self:
@@ -101,7 +106,7 @@ class SimulatedAmplifier:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _ask(self, method: str, *args: object) -> None:
+    def _call(self, method: str, *args: object) -> None:
         self._child.send((method, args))
 
     def _receive(self, timeout_s: float) -> None:

@@ -21,13 +21,13 @@ from occipita.system.child import receive_from_parent
 
 TICK_S = 0.02
 REACTION_S = (0.22, 0.34)  # from a cue to the gaze's arrival
-FRAMES_PATIENCE_S = 0.5
+FRAMES_TIMEOUT_S = 0.5
 SEARCH_S = 1.0
 TRIGGER = "Trigger Box"
 
 
 class PresenterFinder:
-    """Keeps a presenter's streams at hand. It searches on a thread, since searching blocks."""
+    """Finds a presenter's streams. It searches on a thread, since searching blocks."""
 
     def __init__(self) -> None:
         self.wanted: str | None = None
@@ -37,6 +37,7 @@ class PresenterFinder:
         self._thread.start()
 
     def current(self) -> StimulusReader | None:
+        """The reader of the wanted presenter, or None while one is being searched for."""
         reader = self._reader
         if reader is None or (not reader.lost and self.wanted in (None, reader.source_id)):
             return reader
@@ -47,6 +48,7 @@ class PresenterFinder:
         return None
 
     def close(self) -> None:
+        """Stop searching, once the search under way has ended."""
         self._stopping.set()
 
     def _search(self) -> None:
@@ -56,7 +58,7 @@ class PresenterFinder:
 
 
 class ParticipantStreamer:
-    """Its public methods are what `SimulatedAmplifier` asks for."""
+    """Streams a simulated participant's EEG. `SimulatedAmplifier` calls its methods by name."""
 
     def __init__(self, participant: Participant, seed: int, name: str, source_id: str) -> None:
         self._person, self._name, self._source_id = participant, name, source_id
@@ -67,8 +69,8 @@ class ParticipantStreamer:
         self.reader: StimulusReader | None = None
         self._last_frame_s = -np.inf
         self._cue: str | None = None
-        self._told: str | None = None
-        self._obeys_cues = True
+        self._look_at: str | None = None
+        self._follows_cues = True
         self._stalled_until_s = self._lost_until_s = self._clenched_until_s = 0.0
 
     def tick(self) -> None:
@@ -77,7 +79,7 @@ class ParticipantStreamer:
         now_s, person = self._now_s(), self._person
         if now_s < self._stalled_until_s:
             return
-        if self.reader and now_s - self._last_frame_s < FRAMES_PATIENCE_S:
+        if self.reader and now_s - self._last_frame_s < FRAMES_TIMEOUT_S:
             now_s = min(now_s, self._last_frame_s + 1 / self.reader.refresh_hz)
         count = int((now_s - person.time_s) * person.rate_hz)
         if count <= 0:
@@ -91,39 +93,50 @@ class ParticipantStreamer:
             self._outlet.push_chunk(samples, self._start_s + float(time_s[-1]))
 
     def follow(self, source_id: str) -> None:
+        """Watch the presenter that has this source id, and no other."""
         self.finder.wanted = source_id
 
     def look(self, label: str | None, lsl_s: float) -> None:
-        self._told, self._obeys_cues = label, False
-        self._turn_eyes(lsl_s - self._start_s)
+        """Ignore cues, and look at this target from the LSL time `lsl_s` on."""
+        self._look_at, self._follows_cues = label, False
+        self._shift_gaze(lsl_s - self._start_s)
 
     def follow_cues(self, lsl_s: float) -> None:
-        self._obeys_cues = True
-        self._turn_eyes(lsl_s - self._start_s)
+        """Look at the cued square from the LSL time `lsl_s` on."""
+        self._follows_cues = True
+        self._shift_gaze(lsl_s - self._start_s)
 
     def stall(self, seconds: float) -> None:
+        """Hold samples back for this long, and then send them all."""
         self._stalled_until_s = self._now_s() + seconds
 
     def lose(self, seconds: float) -> None:
+        """Discard the samples of the next `seconds`."""
         self._lost_until_s = self._person.time_s + seconds
 
     def restart(self, down_s: float) -> None:
+        """Close the outlet, and open a new one after `down_s`."""
         self._outlet = None
         self.lose(down_s)
 
     def shift_latency(self, seconds: float) -> None:
+        """Add this to the delay from the screen to the response."""
         self._person.extra_latency_s += seconds
 
     def close_eyes(self, closed: bool) -> None:
+        """Close or open the eyes, from the next sample on."""
         self._person.eyes_closed = closed
 
     def blink(self) -> None:
+        """Add one blink artefact, from the next sample on."""
         self._person.blink()
 
     def clench(self, seconds: float) -> None:
+        """Add jaw muscle noise for this long."""
         self._clenched_until_s = self._person.time_s + seconds
 
     def set_electrode(self, label: str, fault: ElectrodeFault | None) -> None:
+        """Make an electrode flat or railed, or with None, restore it."""
         self._person.set_electrode(label, fault)
 
     def _now_s(self) -> float:
@@ -133,7 +146,7 @@ class ParticipantStreamer:
         reader = self.finder.current()
         if reader is not self.reader:
             self.reader, self._cue = reader, None
-            self._turn_eyes(self._person.time_s)
+            self._shift_gaze(self._person.time_s)
         if reader is None:
             return
         frames, markers = reader.pull()
@@ -145,12 +158,12 @@ class ParticipantStreamer:
         for marker in markers:
             if marker.text.startswith(CUE):
                 self._cue = marker.text.removeprefix(CUE) if marker.opens else None
-                if self._obeys_cues:
-                    self._turn_eyes(marker.lsl_s - self._start_s + self._rng.uniform(*REACTION_S))
+                if self._follows_cues:
+                    self._shift_gaze(marker.lsl_s - self._start_s + self._rng.uniform(*REACTION_S))
 
-    def _turn_eyes(self, time_s: float) -> None:
+    def _shift_gaze(self, time_s: float) -> None:
         labels = self.reader.labels if self.reader else ()
-        label = self._cue if self._obeys_cues else self._told
+        label = self._cue if self._follows_cues else self._look_at
         self._person.look(labels.index(label) if label in labels else None, time_s)
 
     def _open_outlet(self) -> pylsl.StreamOutlet:

@@ -51,18 +51,18 @@ def run_test(answers, running=lambda now_s: True):
 
 def test_a_command_ends_a_targets_cue_but_not_an_idle_one():
     (quick, quick_s), (slow, slow_s) = run_test(answers=True), run_test(answers=False)
-    assert list(quick.whole) == list(slow.whole)
-    assert quick.whole.count(IDLE) == 2
+    assert list(quick.completed) == list(slow.completed)
+    assert quick.completed.count(IDLE) == 2
     assert slow_s - quick_s == pytest.approx(4 * CuedTest().limit_s, abs=0.8)
 
 
 def test_a_cue_cut_short_by_a_fault_is_given_again():
     schedule, _ = run_test(answers=False, running=lambda now_s: not 4 < now_s < 6)
-    assert (len(schedule.whole), schedule.progress.repeated) == (6, 1)
+    assert (len(schedule.completed), schedule.progress.repeated) == (6, 1)
 
 
 @pytest.mark.parametrize("unit", [1.0, 1e-6])
-def test_what_spoils_a_trial(unit):
+def test_why_a_trial_is_rejected(unit):
     eeg = unit * Participant(0, channels=load_paradigm().channels).sample(2000)
     assert rejection_reason(eeg, 0.02) is None
     assert "frames" in rejection_reason(eeg, 0.2)
@@ -88,7 +88,7 @@ def test_a_recording_is_not_saved_inside_a_profile(tmp_path):
         check_apart(tmp_path / "me" / "run", tmp_path / "me")
 
 
-def test_a_resumed_calibration_takes_its_own_rigs_files_oldest_first(tmp_path):
+def test_a_resumed_calibration_takes_its_own_amplifiers_files_oldest_first(tmp_path):
     names = ["calibration.xdf", "calibration-2.xdf", "calibration-10.xdf"]
     trial = session.entry("event", {"onset_s": 0.0, "duration_s": 1.0, "text": FIRST})
     for name in names:

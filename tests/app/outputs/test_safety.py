@@ -45,7 +45,7 @@ def test_the_lack_of_a_loudspeaker_is_found(tmp_path):
 @pytest.mark.parametrize(
     ("repeat_call", "hung", "rings"), [(True, False, 3), (False, False, 1), (False, True, 3)]
 )
-def test_a_call_rings_until_it_ends_unless_the_front_does(monkeypatch, repeat_call, hung, rings):
+def test_a_call_rings_until_it_ends_unless_the_ui_does(monkeypatch, repeat_call, hung, rings):
     rung, words, now = [], [], SimpleNamespace(s=0.0)
     monkeypatch.setattr(speaker, "sound_alarm", rung.append)
     monkeypatch.setattr(speaker, "Voice", lambda: SimpleNamespace(say=words.append))
@@ -84,7 +84,7 @@ def test_the_focus_on_windows_and_macos(monkeypatch):
         assert focus.foreground_pids() == {pid}
 
 
-def test_closing_the_console_on_windows_ends_control_as_a_dead_front_does(monkeypatch):
+def test_closing_the_console_on_windows_ends_control_as_a_dead_ui_does(monkeypatch):
     api, events = Mock(), SimpleNamespace(CTRL_C_EVENT=0, CTRL_BREAK_EVENT=1)
     monkeypatch.setitem(sys.modules, "win32api", api)
     monkeypatch.setitem(sys.modules, "win32con", events)

@@ -1,6 +1,6 @@
-"""Ties a stream whose time stamps are not on LSL's clock to the times at which its samples come.
+"""Maps time stamps from another clock onto LSL's, by when their samples arrive.
 
-Stamps that are merely behind are believed, since the samples may really be that old.
+Stamps that are only a little behind are left alone, since the samples may really be that old.
 """
 
 import math
@@ -10,7 +10,9 @@ SLACK_S = 0.6  # some programs stamp a half-second burst from its first sample
 TIED_WITHIN_S = 0.001
 
 
-class Epoch:
+class ClockShift:
+    """A running offset in seconds: 0 for LSL's clock, or else the least of arrival minus stamp."""
+
     def __init__(self) -> None:
         self._shift_s = 0.0
         self._newest: float | None = None
@@ -28,6 +30,6 @@ class Epoch:
         return self._shift_s
 
     def _ahead(self, ahead_s: float) -> bool:
-        if self._shift_s:  # keep to the promptest chunk, so that the latency is the same each day
+        if self._shift_s:  # follow the least delayed chunk, for the same latency each day
             return ahead_s > TIED_WITHIN_S
         return SLACK_S < ahead_s < FOREIGN_S  # LSL's clock never leaps: that is a file, played fast

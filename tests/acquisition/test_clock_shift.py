@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from occipita.acquisition.epoch import SLACK_S, Epoch
+from occipita.acquisition.clock_shift import SLACK_S, ClockShift
 
 NOW = 1000 + np.arange(3000) / 10
 LATER = NOW > 1100
@@ -10,7 +10,7 @@ UNIX = 1.8e9
 
 def ages_s(stamps):
     """How old each chunk is taken to be when it comes."""
-    return NOW - stamps - list(map(Epoch().shift_s, stamps, NOW, strict=False))
+    return NOW - stamps - list(map(ClockShift().shift_s, stamps, NOW, strict=False))
 
 
 @pytest.mark.parametrize(
