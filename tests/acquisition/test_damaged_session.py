@@ -28,7 +28,7 @@ def no_waiting(monkeypatch):
     monkeypatch.setattr(recorder, "SYNC_S", 600)
 
 
-def record(path, dtype="float32", jitter_s=0.0, closed=True, spare=True):
+def record(path, dtype="float32", jitter_s=0.0, closed=True, backup=True):
     """20 s with frames, a cue every 2 s and two lost packets, in chunks as a live session's."""
     rng, stream = np.random.default_rng(0), StreamDescription("amp", RATE_HZ, LABELS, dtype=dtype)
     index = np.arange(80 * SYNC)
@@ -37,8 +37,8 @@ def record(path, dtype="float32", jitter_s=0.0, closed=True, spare=True):
     samples = rng.normal(0, 200, (len(index), len(LABELS))).astype(dtype)
     samples[:, -1] = 0
     file = session.start_recorder(path, stream, Paradigm(), {"refresh_hz": 60}, 100.0)
-    if not spare:  # as in 0.1.0
-        file._spare = None
+    if not backup:  # as in 0.1.0
+        file._backup = None
 
     def journal(kind, fields):
         file.add_text(session.JOURNAL, 100.0, session.entry(kind, fields))
@@ -114,7 +114,7 @@ def test_a_lost_arm_does_not_silence_the_rest(tmp_path):
 
 @pytest.mark.parametrize("dtype", ["float32", "float64", "int16", "int32"])
 def test_with_no_description_left_the_eeg_and_the_cues_are(tmp_path, dtype):
-    data, whole = record(path := tmp_path / "calibration.xdf", dtype, spare=False)
+    data, whole = record(path := tmp_path / "calibration.xdf", dtype, backup=False)
     damage(path, data, 0)
     found = read_recording(tmp_path, channels=LABELS)
     assert_the_rest_is_in_place(found, whole, most_lost_s=0.3)

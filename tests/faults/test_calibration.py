@@ -25,7 +25,7 @@ def await_flicker(lab):
     lab.until(lambda: lab.view.trials.stage == "flicker")
 
 
-def test_spoiled_redone_killed_cancelled_and_finished(person, tmp_path):
+def test_rejected_redone_killed_cancelled_and_finished(person, tmp_path):
     settings = Settings(PARADIGM, Stream(person.source_id), headless=True)
     request = Calibrate(tmp_path / "trials", tmp_path / "profile", decoder="evidence")
 

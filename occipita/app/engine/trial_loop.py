@@ -237,7 +237,7 @@ def rejection_reason(eeg: Floats, dropped_share: float) -> str | None:
     if dropped_share > MAX_DROPPED:
         return f"the screen dropped {dropped_share:.0%} of its frames"
     known = np.isfinite(eeg)
-    on = known.any(axis=0)  # an electrode that is off throughout spoils nothing
+    on = known.any(axis=0)  # an electrode that is off throughout is ignored
     kept = eeg[known[:, on].all(axis=1) & on.any()]
     if len(kept) < max((1 - MAX_LOST) * len(eeg), 20):
         return "the amplifier lost samples"
