@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QSpinBox, QWidget
 
 from occipita.app.desktop.banner import Banner
@@ -29,6 +30,7 @@ from occipita.evaluation.wording import UNKNOWN, figure
 LOOPBACK, USUAL_PORT = "127.0.0.1", 5005
 REPEATS = (("Once for each look", 0.0), *((f"Every {s:g} s while held", s) for s in (1, 0.5, 0.25)))
 LSL_BOX = "LSL stream, which anyone\non the network can read"
+SIDE_BY_SIDE_PX = 1000  # the page's least width for the evidence and the commands in one row
 SLOW_MS = 40.0  # one step of the decoder
 
 
@@ -155,13 +157,13 @@ class ControlPage(AppPage):
         self._gaze_field = panel(field("The simulator looks at", self.gaze))
         self._last: Command | None = None
 
-        upper = row((card("", self.evidence), 3), (card("Commands", self.log), 2))
-        left = column((upper, 6), (card("", self.traces), 4))
+        self._upper = row((card("", self.evidence), 3), (card("Commands", self.log), 2))
+        self._left = column((self._upper, 6), (card("", self.traces), 4))
         right = card("Settings", self.settings, None, self._gaze_field)
         right.setFixedWidth(256)
         self.arrange(
             (self.stop_button, self.pause_button, self.start_button),
-            (row((left, 1), right), 1),
+            (row((self._left, 1), right), 1),
             card("", self.health),
         )
         self.gaze.activated.connect(lambda: state.send(Look(self.gaze.value)))
@@ -205,6 +207,13 @@ class ControlPage(AppPage):
             self.evidence.show_step(
                 paradigm, now.time_s, now.probability, now.progress, valid, self._last
             )
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """Put the commands under the evidence when narrow, as it is beside the presenter."""
+        directions = self._upper.Direction
+        wide = self.width() >= SIDE_BY_SIDE_PX
+        self._upper.setDirection(directions.LeftToRight if wide else directions.TopToBottom)
+        self._left.setStretch(0, 6 if wide else 9)
 
     def _began(self, activity: str) -> None:
         self._last = None

@@ -36,7 +36,8 @@ class VerdictView(QWidget):
             wrap=True,
         )
         dropping = row((self.target, 1), self.drop_button, gap=8)
-        self._filters_card = card("Learned filters", self.filters)
+        marks = Label("Dotted lines are the targets.", "small", wrap=True)
+        self._filters_card = card("Learned filters", (self.filters, 1), marks)
         charts = row(
             (card("Commands", (self.confusion, 1), key), 6),
             (card("Strength of each target", (self.strengths, 1), dropping), 5),

@@ -142,7 +142,7 @@ class Filters(Plot):
     """The frequency responses of the network's learned Gabor filters."""
 
     def __init__(self) -> None:
-        super().__init__("Learned filters", "Hz. Dotted lines are the targets")
+        super().__init__("Learned filters", "Hz")
         self.hideAxis("left")
         self.setYRange(0, 1.05, padding=0)
 
