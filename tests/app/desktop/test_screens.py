@@ -255,3 +255,12 @@ def test_the_command_lines_dashboard_closes_when_its_work_is_done(operator, wind
         operator.wait(lambda: not window.isVisible())
     assert [event.outcome for event in events if isinstance(event, Finished)] == ["done"]
     assert events[-1] == Closed()
+
+
+def test_the_commands_need_no_sideways_scrolling_beside_the_presenter(operator, window):
+    window.resize(1366 * 2 // 3, 728)
+    window.go("Control")
+    log = window.control.log
+    log.prepend(("12:00:00", "13 Hz", "100%"))
+    operator.qtbot.wait(50)
+    assert log.header().length() <= log.viewport().width()

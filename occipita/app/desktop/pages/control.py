@@ -31,6 +31,7 @@ LOOPBACK, USUAL_PORT = "127.0.0.1", 5005
 REPEATS = (("Once for each look", 0.0), *((f"Every {s:g} s while held", s) for s in (1, 0.5, 0.25)))
 LSL_BOX = "LSL stream, which anyone\non the network can read"
 SIDE_BY_SIDE_PX = 1000  # the page's least width for the evidence and the commands in one row
+NARROW_LOG_PX = 84  # the heading and two commands, which leaves room for the traces
 SLOW_MS = 40.0  # one step of the decoder
 
 
@@ -158,12 +159,12 @@ class ControlPage(AppPage):
         self._last: Command | None = None
 
         self._upper = row((card("", self.evidence), 3), (card("Commands", self.log), 2))
-        self._left = column((self._upper, 6), (card("", self.traces), 4))
+        left = column((self._upper, 6), (card("", self.traces), 4))
         right = card("Settings", self.settings, None, self._gaze_field)
         right.setFixedWidth(256)
         self.arrange(
             (self.stop_button, self.pause_button, self.start_button),
-            (row((self._left, 1), right), 1),
+            (row((left, 1), right), 1),
             card("", self.health),
         )
         self.gaze.activated.connect(lambda: state.send(Look(self.gaze.value)))
@@ -213,7 +214,7 @@ class ControlPage(AppPage):
         directions = self._upper.Direction
         wide = self.width() >= SIDE_BY_SIDE_PX
         self._upper.setDirection(directions.LeftToRight if wide else directions.TopToBottom)
-        self._left.setStretch(0, 6 if wide else 9)
+        self.log.setMaximumHeight(self.height() if wide else NARROW_LOG_PX)
 
     def _began(self, activity: str) -> None:
         self._last = None
