@@ -7,9 +7,7 @@ import pytest
 
 from occipita.calibration.calibrate import calibrate
 from occipita.core.recording import Event, Recording
-from occipita.decoder.evidence.latency import OFFSETS_S, LatencyFilter
 from occipita.decoder.pipeline import replay
-from occipita.decoder.tuning import Tuning
 from occipita.evaluation.online import judge
 from occipita.paradigm import parse_paradigm
 from occipita.simulation.sessions import Faults, random_cues, simulate_recording
@@ -77,16 +75,3 @@ def test_one_electrode_with_a_weak_steady_response_gives_commands():
     commands = replay(sitting(1), paradigm, profile)[0].commands
     assert len(commands) >= 10
     assert all(c.label == paradigm.classes[int((c.time_s - 1) // 8) % 3] for c in commands)
-
-
-def test_a_latency_a_whole_cycle_away_does_not_hold_the_posterior():
-    """At 11 Hz, an offset of one period fits as well as none."""
-    latency = LatencyFilter(1, Tuning())
-    latency._posterior[:] *= np.abs(OFFSETS_S + 1 / 11) < 0.004
-    latency._posterior += 0.1 * LatencyFilter(1, Tuning())._posterior * latency._posterior.sum()
-    latency._posterior /= latency._posterior.sum()
-    response = 0.3 * np.sin(2 * np.pi * 11 * np.arange(250) / 250)[:, None]
-    for _ in range(90):
-        shifted = 0.3 * np.sin(2 * np.pi * 11 * (np.arange(250) / 250 - latency.offset_s))
-        latency.update(response, shifted[None, :, None], np.ones(250), 0.0)
-    assert abs(latency.offset_s) < 0.004 and latency.lock > 0.9

@@ -3,6 +3,7 @@
 import numpy as np
 
 from occipita.core.arrays import Bools, Floats, Ints
+from occipita.decoder.evidence.fourier import HARMONICS
 from occipita.decoder.signal import STEP_S
 from occipita.decoder.spans import USUAL_LONGEST
 from occipita.decoder.tuning import RivalsTuning
@@ -26,7 +27,7 @@ class Rivals:
         self._shorter_s = (np.roll(lengths, 1) * (lengths > USUAL_LONGEST))[:, None] * STEP_S
         if calibrated:
             self._margin = tuning.brevity_nats * brevity
-            self._untimed_penalty = self._timed_penalty = np.array(tuning.line_nats)
+            self._untimed_penalty = self._timed_penalty = np.full(HARMONICS, tuning.line_nats)
         else:
             self._margin = tuning.uncalibrated_nats + tuning.uncalibrated_brevity_nats * brevity
             self._margin += UNUSED_NATS * (self._shorter_s > 0)
