@@ -15,6 +15,7 @@ from occipita.calibration.store.folder import load_profile, load_recordings, sav
 from occipita.core.errors import UserError
 from occipita.core.recording import Recording
 from occipita.decoder.profile import Profile, without_target
+from occipita.decoder.tuning import DEFAULT_TUNING
 from occipita.evaluation.report import calibration_report
 from occipita.paradigm import Paradigm, check_usable, load_paradigm
 from occipita.system.folders import check_writable
@@ -107,7 +108,6 @@ def open_for_refresh(folder: Path, paradigm: Paradigm | None) -> tuple[Paradigm,
 
 def _still_used(earlier: Sequence[Recording], paradigm: Paradigm) -> list[Recording]:
     """The recordings that hold each class's newest trials, from which a refresh learns."""
-    from occipita.calibration.calibrate import EARLIER_TRIALS
     from occipita.calibration.trials import trials_of, window_ends
 
     used: list[Recording] = []
@@ -115,7 +115,7 @@ def _still_used(earlier: Sequence[Recording], paradigm: Paradigm) -> list[Record
     for recording in reversed(earlier):
         trials = trials_of(recording, paradigm)
         labels = [trial.label for trial in trials if len(window_ends(trial, paradigm.window_s))]
-        if any(counts[label] < EARLIER_TRIALS for label in labels):
+        if any(counts[label] < DEFAULT_TUNING.fit.earlier_trials for label in labels):
             used.insert(0, recording)
         counts.update(labels)
     return used
