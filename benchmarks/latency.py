@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import PERSON, Figure, default_profile, percentile_ms, scratch
 from occipita.api import listen
-from occipita.app.cli import run_engine as session
+from occipita.app.cli import run_engine
 from occipita.app.engine.handle import Engine
 from occipita.app.engine.messages import Live, Settings, Stream
 from occipita.app.simulator.amplifier import NAME
@@ -61,7 +61,7 @@ def front(folder: Path, profile: Path, dashboard: bool) -> None:
         with Engine(settings) as engine:
             run_dashboard(engine, [request])
     else:
-        session.run(settings, [request])
+        run_engine.run(settings, [request])
 
 
 def receive(arrivals: list[tuple[float, float]]) -> None:
