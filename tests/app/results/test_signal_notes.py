@@ -7,7 +7,7 @@ from occipita.app.results.signal_notes import MOST_NOTES, SignalNotes
 from occipita.decoder.pipeline import Pipeline
 from occipita.decoder.steps import SignalNotice
 
-SESSION = Path(__file__).parents[1] / "formats" / "0.1.0"
+SESSION = Path(__file__).parents[2] / "formats" / "0.1.0"
 
 
 def test_notes_have_their_time_and_are_bounded():
