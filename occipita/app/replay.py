@@ -28,6 +28,7 @@ from occipita.decoder.steps import Steps
 from occipita.decoder.tuning import Tuning
 from occipita.paradigm import Paradigm, load_paradigm
 from occipita.paradigm.events import cues_of
+from occipita.paradigm.waveform import describe_waveforms
 from occipita.system.progress import Progress, silent
 
 DECODED_OTHERWISE = (
@@ -187,8 +188,8 @@ def _paradigm(
         if asked:
             return asked, []
         default = load_paradigm()
-        frequencies = ", ".join(f"{hz:g}" for hz in default.hz)
-        return default, [f"No paradigm was given, so the targets are taken to be {frequencies} Hz."]
+        waveforms = describe_waveforms(default.waveforms)
+        return default, [f"No paradigm was given, so the targets are taken to be {waveforms}."]
 
     asked = asked or profile.paradigm
     paradigm = paradigm_for(profile, asked)

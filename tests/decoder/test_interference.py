@@ -45,7 +45,7 @@ def test_interference_that_switches_on_gives_no_command(paradigm, profile, idle,
 
 def test_a_line_just_like_a_gaze_gives_one_short_hold_and_is_then_learned(idle):
     paradigm = parse_paradigm({"targets": [{"hz": 17}, {"hz": 21}]})
-    line = replace(with_line(idle, 17, 1.0, seed=0), paradigm=paradigm)
+    line = replace(with_line(idle, 17, 5, seed=0), paradigm=paradigm)
     line.eeg[: 8 * 250] = idle.eeg[: 8 * 250]
     (hold,) = holds_in(line, paradigm, None, timed=False)
     assert hold.label == "17Hz" and hold.stop_s - hold.start_s <= 3
