@@ -119,8 +119,8 @@ class Gate:
     def feed(self, time_s: Floats, evidence: Evidence) -> tuple[Floats, list[Command]]:
         """Each step's progress (steps, targets), which is the statistic in 0 to 1, and commands."""
         tuning, targets = self._tuning, len(self._labels)
-        threshold = threshold_of(tuning.budget_share * self.budget_per_min, targets, tuning)
-        threshold = np.maximum(threshold + self._threshold_offset, tuning.least_threshold_nats)
+        shared = threshold_of(tuning.budget_share * self.budget_per_min, targets, tuning)
+        threshold = np.maximum(shared + self._threshold_offset, tuning.least_threshold_nats)
         over_rival = evidence.over_rival
         over_others = _over_others(evidence.targets, over_rival)
         statistic = np.minimum(over_rival / threshold, over_others / tuning.margin_nats)
