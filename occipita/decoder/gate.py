@@ -58,7 +58,9 @@ class _HeldGaze:
     target: int
     press: Command | None  # in hold-to-repeat: the command that awaits its release
     repeat_at_s: float
-    confirmed: bool = False  # it has shown that it is no single line of interference
+    beat_line: bool = False  # over some span, it was clearly no single line of interference
+    confirmed: bool = False  # and the EEG since the command agrees
+    renewed: bool = False  # new evidence has supported its hold
     unsupported_steps: int = 0  # since there was new evidence for it
 
 
@@ -197,20 +199,20 @@ class Gate:
     def _hold_goes_on(self, held: _HeldGaze, targets: Floats, over_line: Floats) -> bool:
         """Update a hold's support from one step's evidence (spans, targets). False: release it.
 
-        A hold that a single line could explain is never renewed.
+        Only a confirmed hold is renewed: its gaze must beat a single line clearly over some span,
+        and still beat it over a span that lies wholly after the command.
         """
-        tuning, own = self._tuning, targets[:, held.target]
+        tuning, own, line = self._tuning, targets[:, held.target], over_line[:, held.target]
         usual = slice(self._shortest, self._longest + 1)
-        held.confirmed |= bool(
-            is_gaze(own[usual], over_line[usual, held.target], self._interference)
-        )
+        after = slice(self._shortest, min(self._spans_within(self._waited_steps), usual.stop))
+        held.beat_line |= bool(is_gaze(own[usual], line[usual], self._interference))
+        still = np.minimum(own, line)[after].max(initial=0) > tuning.confirm_nats
+        held.confirmed |= held.beat_line and bool(still)
         held.unsupported_steps += 1
         new = own[self._shortest : self._spans_within(held.unsupported_steps)]
         if held.confirmed and new.max(initial=0) > tuning.present_nats:
-            held.unsupported_steps = 0
-        since_command = own[self._shortest : self._spans_within(self._waited_steps)]
-        contradicted = since_command.min(initial=0) <= -tuning.release_nats
-        return held.unsupported_steps < tuning.support_steps and not contradicted
+            held.unsupported_steps, held.renewed = 0, True
+        return held.unsupported_steps < (USUAL_LONGEST if held.renewed else tuning.support_steps)
 
     def _has_ended(self, held: _HeldGaze, targets: Floats) -> bool:
         """Whether the gaze has left its target, from one step's evidence (spans, targets)."""

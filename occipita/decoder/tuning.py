@@ -159,7 +159,7 @@ class InterferenceTuning(_Group):
     gaze_over_line_nats: float = 5.0  # a gaze that beats a single line by this is no line
     averaging_s: int = 10  # of a line's frequency and pattern
     memory_s: tuple[int, int] = (20, 300)  # a stopped line is kept as long as it lasted, in these
-    gaze_like_memory_s: int = 2  # or this long, if it may have been a gaze
+    gaze_like_memory_s: int = 5  # the least, if it may have been a gaze
     null_gain: float = 30.0  # the whitener is fitted as if each line were this much larger
     most_lines: int = 4  # followed at once
     reported_after_s: int = 8  # of presence, before the operator is told
@@ -190,8 +190,8 @@ class GateTuning(_Group):
     faded_nats: float = 1.5  # against a target, for its evidence to have faded
     present_nats: float = 4.0  # for a held target, which shows that its gaze goes on
     end_nats: float = 6.0  # against a held target, which ends its gaze
-    release_nats: float = 4.0  # against it, which ends a hold-to-repeat
-    support_steps: int = 70  # the longest that a hold goes on with no new evidence
+    confirm_nats: float = 2.0  # over a single line, since the command, for a hold to be renewed
+    support_steps: int = 70  # the longest that a hold goes on before it is first renewed
     after_artefact_steps: int = 3  # in which no command is given
     opening_steps: int = 50  # ignored where a recording opens under lights already on
 

@@ -71,7 +71,7 @@ def test_no_command_comes_while_disarmed_or_just_after_an_artefact():
 def test_a_hold_repeats_until_the_evidence_turns():
     _, (first, *repeats, last) = run((45, (1, -1)), (30, (-1, -1)), repeat_s=0.4)
     assert first[:2] == (10, "a") and repeats == [(n, "a", "repeat") for n in (20, 30, 40, 50)]
-    assert last == (51, "a", "release")  # the last 7 steps give 1 − 6 nats
+    assert last == (53, "a", "release")  # the last 7 steps give −7 nats
 
 
 def test_a_hold_that_one_line_could_explain_ends_after_seventy_steps():

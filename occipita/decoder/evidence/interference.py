@@ -34,7 +34,7 @@ class InterferenceLine:
     hz: float
     pattern: Complexes  # (channels,): its amplitude in microvolts
     beam: Complexes  # (channels,): the spatial filter that shows it best
-    gaze_like: bool  # it may yet be a long gaze, so it is forgotten as soon as it stops
+    gaze_like: bool  # it may yet be a long gaze, so it is forgotten sooner
     present_s: int = 1
     absent_s: int = 0
 
@@ -144,8 +144,9 @@ class InterferenceTracker:
         peak = int((power * (np.abs(HZ - line.hz) < tuning.same_line_hz)).argmax())
         if power[peak] <= tuning.present_ratio * _flanks(power, tuning.flank_bins)[peak]:
             line.absent_s += 1
-            memory_s = np.clip(line.present_s, *tuning.memory_s)
-            return line.absent_s < (tuning.gaze_like_memory_s if line.gaze_like else memory_s)
+            least_s, most_s = tuning.memory_s
+            least_s = tuning.gaze_like_memory_s if line.gaze_like else least_s
+            return line.absent_s < np.clip(line.present_s, least_s, most_s)
         line.absent_s = 0
         if not gazed_bins[peak]:  # or the null would turn towards the response
             line.present_s += 1

@@ -63,7 +63,7 @@ class LatencyFilter:
         # An offset a whole cycle away may fit as well. While a gaze is seen, the tie goes to the
         # calibration's latency, and then to the one in use.
         gazing = self._posterior[:-1].sum() / self._posterior.sum()
-        calibrated = np.abs(ahead_s + self.offset_s) < tuning.locked_within_s
+        calibrated = np.abs(self._origin_s[:, None] + OFFSETS_S) < tuning.locked_within_s
         in_use = np.abs(ahead_s) < tuning.locked_within_s
         tie_break = tuning.tie_break_nats_per_s * elapsed_s * gazing
         self._posterior *= np.exp(tie_break * (2 * calibrated + in_use))
