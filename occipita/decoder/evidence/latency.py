@@ -11,6 +11,7 @@ from occipita.decoder.tuning import Tuning
 REACH = 24  # samples searched on each side of the latency in use
 UPSAMPLING = 4  # lags for each sample, so a millisecond apart
 GRID_S = 0.002
+TIE = 1e-9  # grid points can lie exactly on an edge, and rounding must not choose their side
 OFFSETS_S = np.arange(-48, 48) * GRID_S
 DRIFTS = np.linspace(-0.005, 0.005, 21)  # seconds a second
 
@@ -58,12 +59,12 @@ class LatencyFilter:
         self._predict(elapsed_s)
         likelihood = self._likelihood(weighted, expected, weight, rival)
         ahead_s = (self._origin_s - self.offset_s)[:, None] + OFFSETS_S
-        index = np.rint(ahead_s * UPSAMPLING * RATE_HZ).astype(np.intp) + UPSAMPLING * REACH
+        index = np.rint(ahead_s * UPSAMPLING * RATE_HZ + TIE).astype(np.intp) + UPSAMPLING * REACH
         self._posterior *= np.take(likelihood, index, axis=1, mode="clip")
         # An offset a whole cycle away may fit as well. While a gaze is seen, the tie goes to the
         # calibration's latency, and then to the one in use.
         gazing = self._posterior[:-1].sum() / self._posterior.sum()
-        calibrated = np.abs(self._origin_s[:, None] + OFFSETS_S) < tuning.locked_within_s
+        calibrated = np.abs(self._origin_s[:, None] + OFFSETS_S) + TIE < tuning.locked_within_s
         in_use = np.abs(ahead_s) < tuning.locked_within_s
         tie_break = tuning.tie_break_nats_per_s * elapsed_s * gazing
         self._posterior *= np.exp(tie_break * (2 * calibrated + in_use))
@@ -91,7 +92,7 @@ class LatencyFilter:
         self.offset_s += self.drift * elapsed_s
         self._origin_s += DRIFTS * elapsed_s
         # Rows are kept centred on the estimate, so that a drift never runs off the grid.
-        shift = np.rint((self.offset_s - self._origin_s) / GRID_S).astype(np.intp)
+        shift = np.rint((self.offset_s - self._origin_s) / GRID_S + TIE).astype(np.intp)
         self._origin_s += shift * GRID_S
         columns = (np.arange(len(OFFSETS_S)) + shift[:, None]) % len(OFFSETS_S)
         posterior = self._posterior[:, np.arange(len(DRIFTS))[:, None], columns]
