@@ -15,7 +15,7 @@ from occipita.decoder.evidence.scores import Evidence
 from occipita.decoder.fusion import Fusion, fuse
 from occipita.decoder.gate import Gate, threshold_of
 from occipita.decoder.signal import RATE_HZ, STEP, STEP_S, Trial
-from occipita.decoder.spans import span_lengths
+from occipita.decoder.spans import USUAL_LONGEST, span_lengths
 from occipita.decoder.tuning import HeldOutTuning, Tuning
 from occipita.decoder.verdict import SLOW_S, TargetVerdict
 from occipita.paradigm import Paradigm
@@ -222,9 +222,13 @@ def target_verdicts(
 
 
 def _over_whole(evidence: Evidence, lengths: Ints) -> Floats:
-    """Each target's evidence (targets,) over the longest span that the trial fills."""
+    """Each target's evidence (targets,) over the span that covers the trial, or the longest.
+
+    Spans beyond the usual serve only weak responses, so the usual longest counts if it is better.
+    """
     span = min(int(lengths.searchsorted(len(evidence.valid))), len(lengths) - 1)
-    return evidence.over_rival[-1, span]
+    usual = min(span, int(lengths.searchsorted(USUAL_LONGEST)))
+    return evidence.over_rival[-1, [usual, span]].max(axis=0)
 
 
 def _gate_gaze(

@@ -52,7 +52,7 @@ def budget_offsets(strength_db: Floats, tuning: GateTuning) -> Floats:
 
 
 @dataclass
-class _HeldGaze:
+class _FiredGaze:
     """A gaze that has had its command, and has not yet ended."""
 
     target: int
@@ -94,11 +94,11 @@ class Gate:
         # Indices of spans.
         self._shortest = int(lengths.searchsorted(tuning.gate.shortest_steps))
         self._recent = int(lengths.searchsorted(tuning.gate.recent_steps))
-        self._longest = int(lengths.searchsorted(USUAL_LONGEST))
+        self._usual_longest = int(lengths.searchsorted(USUAL_LONGEST))
         self._usable_steps = 0  # the latest steps, which belong to no earlier gaze
         self._waited_steps = 0  # since the last command or restart
         self._valid_steps = 0  # since the last artefact or gap
-        self._held: _HeldGaze | None = None
+        self._held: _FiredGaze | None = None
         self._ended: _EndedGaze | None = None
 
     def restart(self, time_s: float) -> list[Command]:
@@ -120,16 +120,17 @@ class Gate:
 
     def feed(self, time_s: Floats, evidence: Evidence) -> tuple[Floats, list[Command]]:
         """Each step's progress (steps, targets), which is the statistic in 0 to 1, and commands."""
-        tuning, targets = self._tuning, len(self._labels)
-        shared = threshold_of(tuning.budget_share * self.budget_per_min, targets, tuning)
+        tuning, count = self._tuning, len(self._labels)
+        shared = threshold_of(tuning.budget_share * self.budget_per_min, count, tuning)
         threshold = np.maximum(shared + self._threshold_offset, tuning.least_threshold_nats)
         over_rival = evidence.over_rival
         over_others = _over_others(evidence.targets, over_rival)
         statistic = np.minimum(over_rival / threshold, over_others / tuning.margin_nats)
         statistic[:, : self._shortest] = 0
-        statistic *= evidence.targets[:, self._recent, None] > -tuning.faded_nats  # not since left
+        # A target whose latest evidence is against it has been looked away from.
+        statistic *= evidence.targets[:, self._recent, None] > -tuning.faded_nats
 
-        progress = np.zeros((len(time_s), targets))
+        progress = np.zeros((len(time_s), count))
         commands: list[Command] = []
         for step, now_s in enumerate(time_s.tolist()):
             if evidence.onset[step]:
@@ -143,7 +144,7 @@ class Gate:
                 continue
             eligible = self._eligible(statistic[step], evidence.targets[step], threshold)
             eligible.max(axis=0, out=progress[step], initial=0)
-            span, target = divmod(int(eligible.argmax()), targets)
+            span, target = divmod(int(eligible.argmax()), count)
             if eligible[span, target] >= 1:
                 at = step, span, target
                 commands += self._fire(now_s, target, over_rival[at], over_others[at])
@@ -172,16 +173,16 @@ class Gate:
         self, time_s: float, target: int, over_rival: float, over_others: float
     ) -> list[Command]:
         """Release any hold, give the target's command, and hold its gaze."""
-        waited_s, targets = self._waited_steps * STEP_S, len(self._labels)
-        confidence = confidence_of(over_rival, over_others, waited_s, targets, self._tuning)
+        waited_s, count = self._waited_steps * STEP_S, len(self._labels)
+        confidence = confidence_of(over_rival, over_others, waited_s, count, self._tuning)
         command = Command(time_s, self._labels[target], confidence)
         released = self.release(time_s)
-        self._held = _HeldGaze(target, command if self.repeat_s else None, time_s + self.repeat_s)
+        self._held = _FiredGaze(target, command if self.repeat_s else None, time_s + self.repeat_s)
         self._usable_steps = self._waited_steps = 0
         return [*released, command]
 
     def _follow_gaze(
-        self, held: _HeldGaze, evidence: Evidence, step: int, now_s: float
+        self, held: _FiredGaze, evidence: Evidence, step: int, now_s: float
     ) -> list[Command]:
         """Update the held gaze by one step. Gives the release, if its hold ends here."""
         targets, released = evidence.targets[step], []
@@ -196,34 +197,36 @@ class Gate:
             self._usable_steps = 0  # neighbours have similar responses, and must not use this one
         return released if self._valid_steps else released + self.release(now_s)
 
-    def _hold_goes_on(self, held: _HeldGaze, targets: Floats, over_line: Floats) -> bool:
+    def _hold_goes_on(self, held: _FiredGaze, targets: Floats, over_line: Floats) -> bool:
         """Update a hold's support from one step's evidence (spans, targets). False: release it.
 
         Only a confirmed hold is renewed: its gaze must beat a single line clearly over some span,
         and still beat it over a span that lies wholly after the command.
         """
         tuning, own, line = self._tuning, targets[:, held.target], over_line[:, held.target]
-        usual = slice(self._shortest, self._longest + 1)
+        usual = slice(self._shortest, self._usual_longest + 1)
         after = slice(self._shortest, min(self._spans_within(self._waited_steps), usual.stop))
         held.beat_line |= bool(is_gaze(own[usual], line[usual], self._interference))
-        still = np.minimum(own, line)[after].max(initial=0) > tuning.confirm_nats
-        held.confirmed |= held.beat_line and bool(still)
+        since_press = np.minimum(own, line)[after].max(initial=0) > tuning.confirm_nats
+        held.confirmed |= held.beat_line and bool(since_press)
         held.unsupported_steps += 1
         new = own[self._shortest : self._spans_within(held.unsupported_steps)]
         if held.confirmed and new.max(initial=0) > tuning.present_nats:
             held.unsupported_steps, held.renewed = 0, True
         return held.unsupported_steps < (USUAL_LONGEST if held.renewed else tuning.support_steps)
 
-    def _has_ended(self, held: _HeldGaze, targets: Floats) -> bool:
+    def _has_ended(self, held: _FiredGaze, targets: Floats) -> bool:
         """Whether the gaze has left its target, from one step's evidence (spans, targets)."""
         own = targets[:, held.target]
-        spans = min(max(self._spans_within(self._usable_steps), 1), self._longest + 1)
+        spans = min(max(self._spans_within(self._usable_steps), 1), self._usual_longest + 1)
         if own[self._shortest : spans].min(initial=0) < -self._tuning.end_nats:
             return True
         if self.repeat_s and held.press is None and held.confirmed:
             return True  # a hold that an artefact or a lull has released can start again
         # A weak response never gives that much evidence against it, so less will do in the end.
-        return spans > self._longest and bool(own[self._longest] < -self._tuning.faded_nats)
+        return spans > self._usual_longest and bool(
+            own[self._usual_longest] < -self._tuning.faded_nats
+        )
 
 
 def _over_others(targets: Floats, over_rival: Floats) -> Floats:

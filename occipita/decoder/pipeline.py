@@ -33,8 +33,8 @@ SAMPLES_PER_CYCLE = 2.2  # physics: the Nyquist limit, with room for the anti-al
 class Pipeline:
     """Causal, and with no thread or clock: how samples are cut into calls changes nothing.
 
-    With no profile it decodes uncalibrated. A `scorer` takes the profile's network's place.
-    `tuning` holds every tuned constant, and a session stores it.
+    With no profile it decodes uncalibrated. A `scorer` takes the place of both the profile's
+    scorers, and only its thresholds are kept. A session stores its `tuning`.
     """
 
     def __init__(

@@ -104,7 +104,9 @@ class LatencyTuning(_Group):
     idle_prior: float = 0.5  # probability of looking at no target
     gazes_per_s: float = 0.4  # rate at which the gaze is drawn anew
     diffusion_per_s: float = 0.02  # share that moves to each neighbouring offset
-    temper: float = 0.6  # on the log-likelihood: real responses are less regular than modelled
+    likelihood_scale: float = (
+        0.6  # on the log-likelihood: real responses are less regular than modelled
+    )
     tie_break_nats_per_s: float = 0.1  # for the latency in use; twice this for the calibration's
     locked_within_s: float = 0.007  # offsets this near the estimate count towards the lock
     untimed_steps: int = 3  # a second with this many steps of unknown light teaches nothing
@@ -167,7 +169,7 @@ class InterferenceTuning(_Group):
 
 
 class ScoringTuning(_Group):
-    """What can be scored, and the scores of windows (`evidence.monitors`, `fusion`)."""
+    """What can be scored, and the scores of windows (`evidence.validity`, `fusion`)."""
 
     still_steps: int = 7  # with no change of luminance, after which a target is not flickering
     least_valid_share: float = 0.1  # of a second's steps; with fewer it is undecodable

@@ -11,7 +11,7 @@ from occipita.calibration.trials import trials_of
 from occipita.core.errors import UserError
 from occipita.decoder.pipeline import replay
 from occipita.evaluation.online import judge
-from occipita.paradigm import load_paradigm
+from occipita.paradigm import load_paradigm, parse_paradigm
 from occipita.simulation.sessions import (
     Faults,
     random_cues,
@@ -106,3 +106,14 @@ def test_no_sample_is_both_trained_and_tested_on(trials_per_class):
         seen, unseen = (np.concatenate([t.signal.eeg[:, 0] for t in part]) for part in fold)
         assert not np.intersect1d(seen, unseen).size
         assert {trial.label for trial in fold[0]} == set(range(7))
+
+
+def test_trials_longer_than_the_usual_spans_calibrate():
+    paradigm = parse_paradigm(
+        {
+            "targets": [{"hz": 12}, {"hz": 15}],
+            "calibration": {"flicker_s": 8, "trials_per_class": 2},
+        }
+    )
+    profile = calibrate([simulate_calibration(paradigm, 1, "strong")], paradigm, decoder="evidence")
+    assert profile.verdict.hit_rate == 1

@@ -129,7 +129,7 @@ class ControlLoop:
 
     @property
     def _repeat_s(self) -> float:
-        """None on the board, where a hold that starts again would be a second choice."""
+        """It is 0 on the board, where a hold that starts again would be a second choice."""
         return 0.0 if self._interpreter.board else self._decoding.repeat_s
 
     def _handle_requests(self) -> None:

@@ -46,7 +46,9 @@ class Manifest(_Entry):
     calibrated_for: Identity
     timing: StoredTiming
     threshold_offsets: dict[str, Number] = Field(
-        min_length=1, validation_alias="caution", serialization_alias="caution"
+        min_length=1,
+        validation_alias="caution",
+        serialization_alias="caution",  # its stored name
     )
     network_hz: tuple[Positive, ...]
     network_share: Annotated[Number, Field(ge=0, le=1)]

@@ -18,7 +18,7 @@ from occipita.decoder.signal import RATE_HZ
 from occipita.decoder.tuning import InterferenceTuning
 from occipita.paradigm import MAINS_HZ
 
-WINDOW = 1000  # design: samples in each spectrum
+SPECTRUM_SAMPLES = 1000  # design: samples in each spectrum
 HZ = rfftfreq(2048, 1 / RATE_HZ)  # design: the spectrum's bins
 
 
@@ -52,8 +52,8 @@ class InterferenceTracker:
         self._searched = (lowest_hz < HZ) & (highest_hz > HZ) & off_mains
         self.lines: list[InterferenceLine] = []
         self._near_target = (np.abs(HZ - lines_hz[..., None]) < tuning.same_line_hz).any(axis=1)
-        self._eeg, self._white = np.zeros((2, WINDOW, channels))
-        self._weight = np.zeros(WINDOW)
+        self._eeg, self._white = np.zeros((2, SPECTRUM_SAMPLES, channels))
+        self._weight = np.zeros(SPECTRUM_SAMPLES)
         self._lasted_s = np.zeros(len(HZ))
         self._reported_hz: list[float] = []
 
@@ -139,7 +139,7 @@ class InterferenceTracker:
     def _follow(self, line: InterferenceLine, gazed_bins: Bools) -> bool:
         """Refine a line's frequency and pattern while it is there. False: forget it."""
         tuning = self._tuning
-        series = np.hanning(WINDOW) * self._weight * (self._eeg @ line.beam)
+        series = np.hanning(SPECTRUM_SAMPLES) * self._weight * (self._eeg @ line.beam)
         power = np.abs(np.fft.fft(series, 2 * len(HZ) - 2)[: len(HZ)]) ** 2
         peak = int((power * (np.abs(HZ - line.hz) < tuning.same_line_hz)).argmax())
         if power[peak] <= tuning.present_ratio * _flanks(power, tuning.flank_bins)[peak]:
@@ -159,8 +159,8 @@ class InterferenceTracker:
 
     def _amplitude(self, hz: float) -> Complexes:
         """Each channel's complex amplitude (channels,) at `hz`, under a Hann taper."""
-        weight = np.hanning(WINDOW) * self._weight + 1e-12
-        wave = carrier(np.array(hz), np.arange(float(WINDOW)))
+        weight = np.hanning(SPECTRUM_SAMPLES) * self._weight + 1e-12
+        wave = carrier(np.array(hz), np.arange(float(SPECTRUM_SAMPLES)))
         return 2 * (weight * wave) @ self._eeg / weight.sum()
 
 

@@ -24,7 +24,7 @@ class LatencyFilter:
     """A hidden Markov filter whose posterior is over (targets + idle, drifts, offsets).
 
     The offset counts from the calibration's latency. For whitened EEG e and target k's whitened
-    response m, the log-likelihood of a lag τ is temper · Σ (e(t)·m(t − τ) − m(t)² / 2).
+    response m, the log-likelihood of a lag τ is scale · Σ (e(t)·m(t − τ) − m(t)² / 2).
     `offset_s` and `drift` are the posterior means near the mode, and `lock` is the mass there.
     """
 
@@ -80,8 +80,8 @@ class LatencyFilter:
         shifted = sliding_window_view(expected.reshape(len(expected), -1), len(eeg), axis=1)
         match = np.vecdot(shifted[:, :: -weighted.shape[1]], eeg)
         energy = np.vecdot(expected[:, inner], expected[:, inner]) @ weight[inner]
-        evidence = self._tuning.temper * (match @ _LANCZOS - energy[:, None] / 2)
-        idle = self._tuning.temper * max(rival, 0)
+        evidence = self._tuning.likelihood_scale * (match @ _LANCZOS - energy[:, None] / 2)
+        idle = self._tuning.likelihood_scale * max(rival, 0)
         top = max(evidence.max(), idle)
         likelihood = np.full((len(expected) + 1, len(_LAGS)), np.exp(idle - top) + 1e-9)
         likelihood[:-1] = np.exp(evidence - top) @ self._jitter + 1e-9

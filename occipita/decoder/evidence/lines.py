@@ -22,7 +22,7 @@ class LineScores(NamedTuple):
     interference: Floats  # the log-likelihood ratio for an unrelated line at or near it
 
 
-class LineScorer:
+class PhaseUnknownScorer:
     """Scores each harmonic as a Gaussian mix, of random size and phase, of a few patterns.
 
     Over a span of N weighted samples, z is the whitened EEG's Fourier sum at the harmonic. With

@@ -26,29 +26,29 @@ class Rivals:
         # For each span beyond the usual ones, the length of the next shorter; otherwise 0.
         self._shorter_s = (np.roll(lengths, 1) * (lengths > USUAL_LONGEST))[:, None] * STEP_S
         if calibrated:
-            self._margin = tuning.brevity_nats * brevity
+            self._brevity = tuning.brevity_nats * brevity
             self._untimed_penalty = self._timed_penalty = np.full(HARMONICS, tuning.line_nats)
         else:
-            self._margin = tuning.uncalibrated_nats + tuning.uncalibrated_brevity_nats * brevity
-            self._margin += UNUSED_NATS * (self._shorter_s > 0)
+            self._brevity = tuning.uncalibrated_nats + tuning.uncalibrated_brevity_nats * brevity
+            self._brevity += UNUSED_NATS * (self._shorter_s > 0)
             self._untimed_penalty = untimed = np.array(tuning.untimed_line_nats)
             self._timed_penalty = np.where(has_harmonic[:, None], tuning.timed_line_nats, untimed)
 
     def best(
-        self, alpha: Floats, line: Floats, timed: Bools, lock: float, snr_per_s: Floats
+        self, alpha: Floats, line: Floats, light_known: Bools, lock: float, snr_per_s: Floats
     ) -> Floats:
         """The best rival (steps, spans, targets).
 
         `alpha` is alpha's evidence, of that shape, and `line` (..., harmonics) a single line's.
-        `timed` (steps,) is whether the light is known, `lock` the probability that its phase is,
+        `light_known` (steps,) marks known light, `lock` is the chance that its phase is too,
         and `snr_per_s` (targets,) each response's expected strength.
         """
-        tuning, timed = self._tuning, timed[:, None, None]
-        penalty = np.where(timed[..., None], self._timed_penalty, self._untimed_penalty)
+        tuning, light_known = self._tuning, light_known[:, None, None]
+        penalty = np.where(light_known[..., None], self._timed_penalty, self._untimed_penalty)
         line = (line - penalty).max(axis=3)
         if not self._calibrated:
-            return np.maximum(alpha + self._margin, line)
+            return np.maximum(alpha + self._brevity, line)
         strength = np.clip(snr_per_s / tuning.full_snr_per_s, tuning.least_snr_share, 1)
-        margin = self._margin + np.log(strength)
+        margin = self._brevity + np.log(strength)
         unused = UNUSED_NATS * (self._shorter_s * snr_per_s > tuning.enough_snr)
-        return np.maximum(alpha + (1 - lock * timed) * margin, line) + unused
+        return np.maximum(alpha + (1 - lock * light_known) * margin, line) + unused

@@ -14,14 +14,14 @@ from occipita.decoder.evidence.alpha import AlphaRival
 from occipita.decoder.evidence.fourier import sinusoids_in
 from occipita.decoder.evidence.interference import InterferenceTracker, is_gaze
 from occipita.decoder.evidence.latency import LatencyFilter
-from occipita.decoder.evidence.lines import LineScorer
+from occipita.decoder.evidence.lines import PhaseUnknownScorer
 from occipita.decoder.evidence.locked import HISTORY, SUMS, LockedScorer, match_sums
 from occipita.decoder.evidence.model import EvidenceModel
-from occipita.decoder.evidence.monitors import ChannelDropout, FlickerDetector, UndecodableDetector
 from occipita.decoder.evidence.noise import NoiseModel, step_weights
 from occipita.decoder.evidence.response import LightFeatures
 from occipita.decoder.evidence.rivals import Rivals
 from occipita.decoder.evidence.scores import Evidence
+from occipita.decoder.evidence.validity import ChannelDropout, FlickerDetector, UndecodableDetector
 from occipita.decoder.evidence.whiten import ORDER
 from occipita.decoder.signal import LATENCY_S, RATE_HZ, STEP, STEP_S, Signal
 from occipita.decoder.spans import BLOCK, USUAL_LONGEST, SpanSums, span_lengths
@@ -71,7 +71,7 @@ class EvidenceScorer:
         self._undecodable = UndecodableDetector(tuning.scoring)
         self._noise = NoiseModel(model.covariance, good, tuning.noise)
         self._features = LightFeatures(paradigm)
-        self._lines = LineScorer(model, self.lengths, rate_hz, tuning.lines)
+        self._lines = PhaseUnknownScorer(model, self.lengths, rate_hz, tuning.lines)
         self._locked = LockedScorer(tuning.locked)
         self._alpha = AlphaRival(model, self.lengths, tuning.alpha)
         self._rivals = Rivals(
@@ -123,7 +123,7 @@ class EvidenceScorer:
         raw, white = self._raw[:, start : ORDER + stop], self._white[:, start : HISTORY + stop]
         age_s = signal.age_s[STEP - 1 :: STEP]
         light = signal.light.reshape(len(step), STEP, -1)
-        timed = ~np.isnan(light[:, -1, 0])
+        light_known = ~np.isnan(light[:, -1, 0])
 
         # Drop dead channels, predict each target's response, and whiten both it and the EEG.
         raw[EEG, ORDER:] = signal.eeg
@@ -134,7 +134,7 @@ class EvidenceScorer:
             raw[RESPONSES, ORDER:] = self._delayed_features(signal, start) @ self._kernels
         weight, valid = self._whiten(raw, white[:, HISTORY:], step, age_s)
         self._weight[start // STEP : stop // STEP] = weight
-        sums = self._sum_over_spans(raw, white, weight, timed)
+        sums = self._sum_over_spans(raw, white, weight, light_known)
 
         # Phase-unknown scores, for the targets and for alpha in their place.
         lines = self._lines.score(white[EEG, HISTORY:], sums.samples, self._step)
@@ -156,11 +156,11 @@ class EvidenceScorer:
         line[..., 1:] += alpha[..., None]
         evidence = Evidence(
             targets=targets,
-            rival=self._rivals.best(alpha, line, timed, lock, self._lines.snr_per_s),
+            rival=self._rivals.best(alpha, line, light_known, lock, self._lines.snr_per_s),
             over_line=targets - line.max(axis=3),
             idle=self._alpha.idle_score(sums.alpha[:, self.window_span]),
             valid=valid,
-            locked=timed & (lock > 0.5),
+            locked=light_known & (lock > 0.5),
             flickering=flickering,
             onset=age_s < STEP_S,
         )
@@ -199,9 +199,11 @@ class EvidenceScorer:
         out[EEG] *= weight.repeat(STEP)[:, None]
         return weight, settled & (early | (power < self.tuning.noise.artefact_power))
 
-    def _sum_over_spans(self, raw: Floats, white: Floats, weight: Floats, timed: Bools) -> _Sums:
+    def _sum_over_spans(
+        self, raw: Floats, white: Floats, weight: Floats, light_known: Bools
+    ) -> _Sums:
         """Sum every statistic in one pass, which is faster than one pass for each."""
-        columns = [weight, ~timed, *self._alpha.powers(raw[EEG, ORDER:], self._noise.good)]
+        columns = [weight, ~light_known, *self._alpha.powers(raw[EEG, ORDER:], self._noise.good)]
         if self._kernels is not None:
             columns.append(match_sums(white, weight))
         sums = self._sums.feed(np.column_stack(columns))
@@ -241,9 +243,9 @@ class EvidenceScorer:
     def _track_latency(self, alpha: float, untimed_steps: float) -> None:
         """Update the latency from the block just ended. If its light is unknown, only predict."""
         if self._kernels is not None:
-            timed = untimed_steps < self.tuning.latency.untimed_steps
-            white, weight = self._white[:, HISTORY:], np.repeat(self._weight * timed, STEP)
-            self.latency.update(white[EEG] * timed, white[RESPONSES], weight, alpha)
+            light_known = untimed_steps < self.tuning.latency.untimed_steps
+            white, weight = self._white[:, HISTORY:], np.repeat(self._weight * light_known, STEP)
+            self.latency.update(white[EEG] * light_known, white[RESPONSES], weight, alpha)
 
     def _keep_background(self, targets: Floats, alpha: float) -> None:
         """Keep the block for the noise model, less the response of a target that beats alpha."""

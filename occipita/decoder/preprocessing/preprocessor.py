@@ -66,14 +66,15 @@ class Preprocessor:
         change[~moving] = 0
         filtered, self._state = lfilter(self._b, self._a, change, axis=0, zi=self._state)
         steps = filtered.reshape(-1, STEP, eeg.shape[1])  # without mains, which may be far larger
+        gaps = 0 * eeg  # NaN where a sample is, and otherwise 0
         if self._match:
             dead = ~moving.reshape(steps.shape).any(axis=1).repeat(STEP, axis=0)
-            filtered = self._match.scale(np.where(dead, np.nan, filtered + 0 * eeg))
+            filtered = self._match.scale(np.where(dead, np.nan, filtered + gaps))
             return filtered.clip(-LARGEST_UV, LARGEST_UV)
         size = np.abs(steps[:, 1:] - steps[:, :-1]).sum(axis=1) / (STEP - 1)
         size *= moving.reshape(steps.shape).any(axis=1)
         to_uv = self._microvolts_per_unit(size).repeat(STEP, axis=0)
-        return (filtered * to_uv + 0 * eeg).clip(-LARGEST_UV, LARGEST_UV)
+        return (filtered * to_uv + gaps).clip(-LARGEST_UV, LARGEST_UV)
 
     def _microvolts_per_unit(self, size: Floats) -> Floats:
         """The power of 1000 that makes the recent `size` (steps, channels) EEG's; NaN if dead."""

@@ -1,5 +1,6 @@
 """Control: the evidence, the commands, where they go, and the rig's health."""
 
+from dataclasses import replace
 from datetime import datetime
 
 from PySide6.QtGui import QResizeEvent
@@ -23,7 +24,7 @@ from occipita.app.desktop.parts import (
 from occipita.app.desktop.state import AppState, name_of
 from occipita.app.desktop.widgets.evidence import EvidenceBars
 from occipita.app.desktop.widgets.plots import TracesPlot
-from occipita.app.engine.messages import Closed, Health, Look, Outputs
+from occipita.app.engine.messages import Closed, Health, Look
 from occipita.core.recording import Command
 from occipita.evaluation.wording import UNKNOWN, figure
 
@@ -106,9 +107,9 @@ class ControlSettings(QWidget):
         old = self._state.setup.outputs
         udp = (old.udp[0] if old.udp else LOOPBACK, self.port.value())
         self._change(
-            outputs=Outputs(
+            outputs=replace(
+                old,
                 lsl=self.lsl.isChecked(),
-                json=old.json,
                 udp=udp if self.udp.isChecked() else None,
                 keys=self.keys.isChecked(),
             )
