@@ -62,6 +62,7 @@ class MainWindow(QMainWindow):
         self._activity: str | None = None
         self._had_screen, self._could_start = True, False
         self._outage = ""  # the alarm's text, if a fault that may pass raised it
+        self._phase = ""  # the engine's, at the last tick
         self._in_control = False  # the current session has begun decoding
         self.leaving = False
         self.connect_page.repeated.connect(self.check.refresh_when_good)
@@ -132,6 +133,9 @@ class MainWindow(QMainWindow):
             app.removeEventFilter(self)
 
     def _ticked(self) -> None:
+        if self.state.snapshot.phase != self._phase:
+            self._phase = self.state.snapshot.phase
+            self._make_room()  # the window manager may have placed the app since it connected
         view = self.state.snapshot
         if view.question != self._question:
             if dialog := self._question_dialog:  # answered elsewhere, such as in the presenter

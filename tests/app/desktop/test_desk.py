@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication
 
 from occipita.app.desktop import monitors
 from occipita.app.desktop.main import showing_errors
-from occipita.app.engine.messages import Settings
+from occipita.app.engine.messages import Settings, Snapshot
 from occipita.paradigm import Paradigm
 from occipita.stimulus.monitors import Monitor
 from occipita.stimulus.placement import place_window
@@ -53,6 +53,18 @@ def test_the_app_stands_clear_of_the_presenter(window, monkeypatch, kind, size):
         patch.setattr(window.state, "engine", engine)
         window.state.connected.emit()
     assert not window.frameGeometry().intersects(QRect(*place_window(kind, size)))
+
+
+def test_an_app_that_is_placed_late_moves_when_the_trials_start(window, monkeypatch):
+    size = (1920, 1080)
+    use_screens(monkeypatch, QRect(0, 0, *size))
+    window.move(700, 300)
+    with monkeypatch.context() as patch:
+        engine = SimpleNamespace(settings=Settings(Paradigm(), window="windowed"))
+        patch.setattr(window.state, "engine", engine)
+        patch.setattr(window.state, "snapshot", Snapshot(phase="starting"))
+        window._ticked()
+    assert not window.frameGeometry().intersects(QRect(*place_window("windowed", size)))
 
 
 def test_connects_counts_follow_the_folders(operator, stored, window):
