@@ -1,8 +1,11 @@
-"""By default, nothing that the person chose or wrote is on LSL."""
+"""By default, nothing that the person chose or wrote is on LSL, or open to other accounts."""
 
 import json
+import os
+import sys
 import uuid
 from contextlib import closing
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -53,3 +56,15 @@ def test_a_presenter_that_does_not_answer_on_this_machine_is_not_read(monkeypatc
     outlets = StimulusOutlets(parse_paradigm({}), 60.0, source_id)
     monkeypatch.setattr("occipita.system.lsl._ask_over_loopback", lambda info: None)
     assert open_reader(source_id, 30) is None and not outlets.watched
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has access lists, not modes")
+@pytest.mark.parametrize("out, made", [("a/b.edf", "a"), ("a/bids", "a"), ("bids", "bids")])
+def test_the_folders_that_an_export_makes_are_private(out, made, tmp_path):
+    session = Path(__file__).parents[1] / "formats/0.1.0/session.xdf"
+    umask = os.umask(0o022)
+    try:
+        assert main(["export", str(session), "--out", str(tmp_path / out)]) == 0
+    finally:
+        os.umask(umask)
+    assert (tmp_path / made).stat().st_mode & 0o777 == 0o700

@@ -21,7 +21,15 @@ from occipita.acquisition.units import LOOK_S, correction
 from occipita.core.errors import UserError
 from occipita.core.recording import Event, Recording
 from occipita.core.text import escape
-from occipita.system.folders import DRAFT, add_files, draft_of, exclusive, scratch_in, sync_files
+from occipita.system.folders import (
+    DRAFT,
+    add_files,
+    draft_of,
+    exclusive,
+    make_private_folder,
+    scratch_in,
+    sync_files,
+)
 
 COARSEST_UV = 0.5  # a larger step between values would bury a weak response
 BIDS_TABLES = ("dataset_description.json", "participants.*", "README*", ".bidsignore")
@@ -40,7 +48,6 @@ def write_file(recording: Recording, out: Path, overwrite: bool = False) -> Path
     taken = UserError(f"{out} exists. Choose another name, or replace it with --overwrite.")
     if out.exists() and not overwrite:
         raise taken
-    out.parent.mkdir(parents=True, exist_ok=True)
     try:
         with draft_of(out, overwrite) as draft:
             writers[out.suffix.lower()](_filled(recording, is_reserved), draft)
@@ -63,8 +70,9 @@ def write_bids(recording: Recording, root: Path, subject: str = "01") -> Path:
     channels = tuple(escape(label, is_reserved_in_bids) for label in recording.channels)
     recording = replace(_filled(recording, is_reserved_in_bids), channels=channels)
     if not root.exists():
-        root.parent.mkdir(parents=True, exist_ok=True)
+        make_private_folder(root.parent)
         with scratch_in(root.parent) as scratch:
+            make_private_folder(scratch / "new")
             header = _write_run(recording, scratch / "new", subject, run=1)
             sync_files(filter(Path.is_file, scratch.rglob("*")))
             with exclusive(root.parent):
