@@ -37,7 +37,8 @@ def test_overwritten_bytes_anywhere_in_the_network_or_the_arrays(folder):
             (folder / name).write_bytes(whole[:at] + junk + whole[at + 512 :])
             refused(folder)
         (folder / name).unlink()
-        refused(folder)
+        with pytest.raises(UserError, match=rf"is damaged \({name} is missing\)"):
+            load_profile(folder)
         (folder / name).write_bytes(whole)
     assert load_profile(folder).network
 

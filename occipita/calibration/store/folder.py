@@ -267,4 +267,6 @@ def _cause(error: Exception) -> str:
         return f"{'.'.join(map(str, error.errors()[0]['loc']))} in manifest.json is wrong"
     if isinstance(error, json.JSONDecodeError | UnicodeError):
         return "manifest.json cannot be read"
+    if isinstance(error, FileNotFoundError) and error.filename:
+        return f"{Path(error.filename).name} is missing"
     return str(error)
