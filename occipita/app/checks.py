@@ -5,6 +5,7 @@ import subprocess
 import sys
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
+from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Literal
 
@@ -113,6 +114,21 @@ def signal_findings(
         assess(samples[:, columns], stream.rate_hz, labels, amplifier.impedance(), units)
     )
     return findings + (_profile_findings(samples, stream, paradigm, profile) if profile else [])
+
+
+def paradigm_findings(profile: Profile, folder: Path, asked: Paradigm) -> list[Finding]:
+    """What a session would refuse, or ask about, in using this profile with this paradigm."""
+    from occipita.app.compatibility import check_targets, paradigm_for, paradigm_mismatches
+
+    try:
+        check_targets(asked, paradigm_for(profile, asked))
+    except UserError as error:
+        return [Finding("Profile", "fail", str(error))]
+    advice = "It may work less well. Calibrate with this paradigm."
+    return [
+        Finding("Profile", "warn", f"The profile was made {mismatch}.", advice)
+        for mismatch in paradigm_mismatches(profile, folder, asked)
+    ]
 
 
 def _listen(

@@ -1,6 +1,7 @@
 import threading
 import time
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pylsl
@@ -33,6 +34,25 @@ def test_strict_fails_with_no_amplifier(capsys, monkeypatch):
     monkeypatch.setattr("occipita.app.cli.check.SEARCH_S", 0.1)
     assert main(["check", "--headless", "--strict", "--stream", "absent"]) == 2
     assert capsys.readouterr().out.startswith("FAIL  Streams")
+
+
+@pytest.mark.parametrize(
+    "paradigm, expected",
+    [
+        ("hands-free", "FAIL  Profile  The profile is not calibrated for the Pause square"),
+        ("yes-no", "WARN  Profile  The profile was made without no (15 Hz)"),
+        ("default", None),
+    ],
+)
+def test_check_says_what_a_session_would_of_another_paradigm(
+    paradigm, expected, capsys, monkeypatch
+):
+    monkeypatch.setattr("occipita.app.cli.check._rig", lambda *arguments: ())
+    formats = Path(__file__).parents[1] / "formats"
+    profile = formats / "0.1.0/participant/profiles/2027-01-05_185748_default"
+    assert main(["check", "--headless", "--profile", str(profile), "--paradigm", paradigm]) == 0
+    out = capsys.readouterr().out
+    assert expected in out if expected else "Profile" not in out
 
 
 def test_the_irecorder_is_not_sought_before_its_notice_is_accepted(capsys, monkeypatch):

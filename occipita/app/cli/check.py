@@ -50,7 +50,7 @@ def check(
     """Check the display, the streams, the signal and the GPU, and say what to do."""
     from occipita.acquisition.inlet import connect
     from occipita.acquisition.irecorder import WIFI_NOTICE, connect_irecorder
-    from occipita.app.checks import gpu_findings
+    from occipita.app.checks import gpu_findings, paradigm_findings
     from occipita.app.compatibility import paradigm_for
     from occipita.calibration.store.folder import load_profile
     from occipita.paradigm import load_paradigm
@@ -64,8 +64,8 @@ def check(
     if network:
         lsl.reach_network()
     fitted = load_profile(profile) if profile else None
-    shown = fitted.paradigm if fitted and not paradigm else load_paradigm(paradigm or "default")
-    shown = paradigm_for(fitted, shown) if fitted else shown
+    asked = fitted.paradigm if fitted and not paradigm else load_paradigm(paradigm or "default")
+    shown = paradigm_for(fitted, asked) if fitted else asked
     settings = None if headless else PresenterSettings(window.value, monitor)
     find = connect_irecorder if irecorder else partial(connect, wait_s=SEARCH_S)
     accepted = shared.Topic.flicker in (accept or ())
@@ -73,6 +73,7 @@ def check(
     states = [
         *map(_print, _display(shown, settings) if settings else ()),
         *map(_print, rig),
+        *map(_print, paradigm_findings(fitted, profile, asked) if fitted and profile else ()),
         *map(_print, gpu_findings()),
     ]
     failed, warned = states.count("fail"), states.count("warn")
