@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
-from tests.test_clock import LINKS, START, transmit
 
 from benchmarks.harness import Figure, scratch
 from occipita.acquisition import session
 from occipita.acquisition.amplifier import StreamDescription
 from occipita.core.clock import Clock, place
 from occipita.paradigm import Paradigm
+from tests.core.test_clock import LINKS, START, transmit
 
 SEEDS = 30
 
