@@ -141,7 +141,7 @@ class RivalsTuning(_Group):
     least_snr_share: float = 0.1  # of that, below which it gets no more relief
     enough_snr: float = 25.0  # summed over a span; no longer span than that is used
     line_nats: float = 11.0  # penalty on a single line, where patterns tell it from a response
-    untimed_line_nats: PerHarmonic = (12.0, 7.0, 7.0)  # with no profile and no frames
+    untimed_line_nats: PerHarmonic = (10.0, 7.0, 7.0)  # with no profile and no frames
     timed_line_nats: float = 4.0  # with frames only: a response must show in two harmonics
 
 
