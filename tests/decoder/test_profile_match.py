@@ -75,3 +75,16 @@ def test_one_electrode_with_a_weak_steady_response_gives_commands():
     commands = replay(sitting(1), paradigm, profile)[0].commands
     assert len(commands) >= 10
     assert all(c.label == paradigm.classes[int((c.time_s - 1) // 8) % 3] for c in commands)
+
+
+@pytest.mark.parametrize("calibrated", [True, False])
+def test_packets_lost_on_some_electrodes_cost_no_more_than_on_all(paradigm, profile, calibrated):
+    cues = random_cues(paradigm, 6, seed=0, gaze_s=5)
+    recording = simulate_recording(paradigm, cues, cues[-1].stop_s + 1, seed=1)
+    lost, hits = np.arange(len(recording.eeg)) % 700 >= 688, []
+    for electrodes in (8, 3):
+        eeg = recording.eeg.copy()
+        eeg[lost, :electrodes] = np.nan
+        commands, _ = decode(paradigm, profile if calibrated else None, recording, eeg)
+        hits.append(judge(commands, cues, 6).hits)
+    assert hits[1] >= hits[0] >= 3

@@ -7,10 +7,11 @@ from occipita.decoder.spans import BLOCK
 from occipita.decoder.tuning import ScoringTuning
 
 SETTLING_STEPS = 2  # design: after a gap, until the whitener's 16 samples of history are whole
+BRIEF_STEPS = 4  # design: a channel that is dead for no more of a block has only lost packets
 
 
 class ChannelDropout:
-    """Drops a dead channel at once, and takes it back after a whole block of life.
+    """Drops a channel that stays dead, and takes it back after a whole block of valid samples.
 
     `good` (channels,) marks those that may be used. With over half of them dead, a step is a gap.
     """
@@ -22,6 +23,7 @@ class ChannelDropout:
         self.started = False  # a block has been scored whole; missing EEG before that is no gap
         self._good = good
         self._dead_until = np.full(len(good), -BLOCK)  # the step after each one's last dead step
+        self._dead_steps = np.zeros(len(good), int)  # in the present block
 
     def update(self, dead: Bools, first: int, stop: int) -> int:
         """Take the steps from `first` to `stop`, in which the channels `dead` (channels,) are so.
@@ -35,13 +37,17 @@ class ChannelDropout:
             return 0
         ended, self.gap_steps = self.gap_steps, 0
         self._dead_until[dead] = stop
-        in_use = self.in_use & ~dead
+        in_use = self.in_use if self.started else self.in_use & ~dead
         if first % BLOCK == 0:
-            in_use = self._good & (first - self._dead_until >= BLOCK)
+            lasting, self._dead_steps[:] = self._dead_steps > BRIEF_STEPS, 0
+            in_use = in_use & ~lasting | self._good & (first - self._dead_until >= BLOCK)
+        self._dead_steps[dead] += stop - first
+        if (dead & in_use).any():
+            self.settled_at = stop + SETTLING_STEPS
         if not in_use.any():
             self.settled_at = stop + SETTLING_STEPS
         elif (in_use != self.in_use).any():
-            self.in_use, self.settled_at = in_use, first + SETTLING_STEPS
+            self.in_use, self.settled_at = in_use, max(self.settled_at, first + SETTLING_STEPS)
         return ended
 
 
