@@ -16,7 +16,6 @@ from benchmarks.real_eeg import tables
 from benchmarks.real_eeg.figures import Decoded, Judged, judge_person
 from benchmarks.real_eeg.peers import PEERS, Peers
 from benchmarks.real_eeg.sets import SETS, Sittings, people_of, read_person
-from occipita import __version__
 from occipita.calibration.calibrate import calibrate
 from occipita.core.errors import UserError
 from occipita.core.recording import Control
@@ -112,7 +111,7 @@ def blocks_of(
             claims[budget_per_min] += judged.claims
     command = " ".join(["python3 start.py benchmark results DATA_FOLDER", *limits])
     headline = next((decoder for decoder in decoders if decoder in CALIBRATED), CALIBRATED[0])
-    notes = [f"Made by `{command}`, with occipita {__version__}."]
+    notes = [f"Made by `{command}`."]
     notes += [person.refusal for person in everyone if person.refusal]
     return {
         "headline": tables.headline_table(results, headline),

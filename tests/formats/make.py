@@ -6,7 +6,6 @@ Run it at each release, and leave the earlier folders alone. The profile has no 
 file would take megabytes.
 """
 
-import shutil
 from dataclasses import asdict
 from pathlib import Path
 
@@ -53,5 +52,5 @@ def make(folder):
 
 if __name__ == "__main__":
     folder = Path(__file__).parent / __version__
-    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()  # a release's fixtures are never made again
     make(folder)

@@ -6,7 +6,6 @@ Run it at each release, after `make`. The session is a short test of a simulated
 """
 
 import os
-import shutil
 import tempfile
 from pathlib import Path
 
@@ -48,5 +47,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         isolate(Path(scratch))
         os.chdir(Path(__file__).resolve().parent / __version__)  # so that it stores no full path
-        shutil.rmtree("participant", ignore_errors=True)
+        Path("participant").mkdir()  # a release's fixtures are never made again
         make(ParticipantFolder(Path("participant")))
