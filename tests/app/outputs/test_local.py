@@ -38,7 +38,7 @@ def home(tmp_path, monkeypatch):
     """Its path is too long for a Unix socket."""
     home = tmp_path / ("a long name 家" * 8)
     monkeypatch.setenv("OCCIPITA_HOME", str(home))
-    monkeypatch.setattr("occipita.api.STALE_S", 60)  # however busy the machine is
+    monkeypatch.setattr("occipita.api.LONGEST_QUEUED_S", 60)  # however busy the machine is
     return home
 
 
