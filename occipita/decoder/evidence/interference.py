@@ -20,6 +20,7 @@ from occipita.paradigm import MAINS_HZ
 
 SPECTRUM_SAMPLES = 1000  # design: samples in each spectrum
 HZ = rfftfreq(2048, 1 / RATE_HZ)  # design: the spectrum's bins
+TAPER = np.hanning(SPECTRUM_SAMPLES)  # design: for following a known line
 
 
 def is_gaze(targets: Floats, over_line: Floats, tuning: InterferenceTuning) -> Bools:
@@ -139,7 +140,7 @@ class InterferenceTracker:
     def _follow(self, line: InterferenceLine, gazed_bins: Bools) -> bool:
         """Refine a line's frequency and pattern while it is there. False: forget it."""
         tuning = self._tuning
-        series = np.hanning(SPECTRUM_SAMPLES) * self._weight * (self._eeg @ line.beam)
+        series = TAPER * self._weight * (self._eeg @ line.beam)
         power = np.abs(np.fft.fft(series, 2 * len(HZ) - 2)[: len(HZ)]) ** 2
         peak = int((power * (np.abs(HZ - line.hz) < tuning.same_line_hz)).argmax())
         if power[peak] <= tuning.present_ratio * _flanks(power, tuning.flank_bins)[peak]:
@@ -159,7 +160,7 @@ class InterferenceTracker:
 
     def _amplitude(self, hz: float) -> Complexes:
         """Each channel's complex amplitude (channels,) at `hz`, under a Hann taper."""
-        weight = np.hanning(SPECTRUM_SAMPLES) * self._weight + 1e-12
+        weight = TAPER * self._weight + 1e-12
         wave = carrier(np.array(hz), np.arange(float(SPECTRUM_SAMPLES)))
         return 2 * (weight * wave) @ self._eeg / weight.sum()
 

@@ -42,11 +42,9 @@ class ChannelDropout:
             lasting, self._dead_steps[:] = self._dead_steps > BRIEF_STEPS, 0
             in_use = in_use & ~lasting | self._good & (first - self._dead_until >= BLOCK)
         self._dead_steps[dead] += stop - first
-        if (dead & in_use).any():
+        if (dead & in_use).any() or not in_use.any():
             self.settled_at = stop + SETTLING_STEPS
-        if not in_use.any():
-            self.settled_at = stop + SETTLING_STEPS
-        elif (in_use != self.in_use).any():
+        if in_use.any() and (in_use != self.in_use).any():
             self.in_use, self.settled_at = in_use, max(self.settled_at, first + SETTLING_STEPS)
         return ended
 
